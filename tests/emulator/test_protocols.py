@@ -138,5 +138,5 @@ def test_lists_come_in_pages_that_survive_deletion(emulator):
 
 
 def test_the_model_tables_are_botocores():
-    generator = Path(__file__).parents[2] / "src/emulator/model/generate.py"
+    generator = Path(__file__).parents[2] / "src/emulator/core/model/generate.py"
     subprocess.run([sys.executable, generator, "--check"], check=True)

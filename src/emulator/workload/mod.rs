@@ -30,8 +30,10 @@ pub use process::Process;
 pub use unpack::{Zip, open_zip};
 
 use self::process::Unstarted;
-use super::live::{self, Happening};
-use super::{Cloud, Fields, Result, Scope, iam, ids, logs};
+use crate::emulator::core::ids;
+use crate::emulator::dev::live::{self, Happening};
+use crate::emulator::services::{iam, logs};
+use crate::emulator::{Cloud, Fields, Result, Scope};
 
 /// AgentCore's allowance for a container. A first start here also compiles bytecode.
 const START_PATIENCE: Duration = Duration::from_secs(120);
@@ -258,5 +260,7 @@ pub fn code_path(cloud: &Cloud, name: &str) -> Result<PathBuf> {
 }
 
 pub fn discard_code(cloud: &Cloud, name: &str) -> Result<()> {
-    Ok(super::table::remove_if_present(&code_path(cloud, name)?)?)
+    Ok(crate::emulator::core::table::remove_if_present(
+        &code_path(cloud, name)?,
+    )?)
 }

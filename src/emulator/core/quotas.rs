@@ -1,0 +1,113 @@
+//! The request rates that AWS allows an account, under `--timing aws`.
+
+use std::collections::HashMap;
+
+use parking_lot::Mutex;
+use serde::Serialize;
+use wildmatch::WildMatch;
+
+use super::timing;
+use crate::emulator::{Cloud, Scope, Timing};
+
+const AGENTCORE: &str = "bedrock-agentcore-control";
+
+#[derive(Serialize)]
+pub struct Quota {
+    service: &'static str,
+    /// May hold `*`.
+    operation: &'static str,
+    calls: u32,
+    seconds: u32,
+    burst: u32,
+    /// By all the operations that it covers; otherwise each has the whole quota.
+    shared: bool,
+}
+
+impl Quota {
+    const fn per_second(service: &'static str, operation: &'static str, calls: u32) -> Self {
+        Self {
+            service,
+            operation,
+            calls,
+            seconds: 1,
+            burst: calls,
+            shared: false,
+        }
+    }
+
+    const fn once_in(service: &'static str, operation: &'static str, seconds: u32) -> Self {
+        Self {
+            seconds,
+            ..Self::per_second(service, operation, 1)
+        }
+    }
+
+    const fn shared(self) -> Self {
+        Self {
+            shared: true,
+            ..self
+        }
+    }
+}
+
+/// The first that fits applies. `docs/emulator.md` has the sources.
+pub const QUOTAS: &[Quota] = &[
+    Quota::once_in("apigateway", "DeleteRestApi", 30),
+    Quota::once_in("apigateway", "CreateDeployment", 5),
+    Quota::once_in("apigateway", "CreateRestApi", 3),
+    Quota::per_second("apigateway", "CreateResource", 5),
+    Quota {
+        seconds: 2,
+        ..Quota::per_second("apigateway", "GetResources", 5)
+    },
+    Quota {
+        burst: 40,
+        ..Quota::per_second("apigateway", "*", 10).shared()
+    },
+    Quota::per_second(AGENTCORE, "GetAgentRuntime*", 150).shared(),
+    Quota::per_second(AGENTCORE, "ListAgentRuntime*", 25).shared(),
+    Quota::per_second(AGENTCORE, "*AgentRuntime*", 50).shared(),
+    Quota::per_second(AGENTCORE, "GetGateway*", 10),
+    Quota::per_second(AGENTCORE, "ListGateway*", 10),
+    Quota::per_second(AGENTCORE, "*Gateway*", 5),
+    Quota::per_second(AGENTCORE, "GetMemory", 50),
+    Quota::per_second(AGENTCORE, "ListMemories", 5),
+    Quota::per_second(AGENTCORE, "*Memory", 3),
+    Quota::per_second(AGENTCORE, "*CredentialProvider*", 20),
+    Quota::per_second("ssm", "PutParameter", 3),
+];
+
+type Bucket = (Scope, &'static str, &'static str);
+
+/// When each token bucket will be full again.
+#[derive(Default)]
+struct Buckets(Mutex<HashMap<Bucket, f64>>);
+
+pub fn admit(cloud: &Cloud, scope: &Scope, service: &'static str, operation: &'static str) -> bool {
+    if cloud.options.timing == Timing::Instant {
+        return true;
+    }
+    let covers = |quota: &&Quota| {
+        quota.service == service && WildMatch::new(quota.operation).matches(operation)
+    };
+    let Some(quota) = QUOTAS.iter().find(covers) else {
+        return true;
+    };
+    let counted = if quota.shared {
+        quota.operation
+    } else {
+        operation
+    };
+    let interval = cloud.options.time_scale * f64::from(quota.seconds) / f64::from(quota.calls);
+    let now = timing::now();
+    let buckets = cloud.shared::<Buckets>();
+    let mut buckets = buckets.0.lock();
+    let full_at = buckets
+        .entry((scope.clone(), service, counted))
+        .or_default();
+    let is_admitted = *full_at - now <= f64::from(quota.burst - 1) * interval;
+    if is_admitted {
+        *full_at = full_at.max(now) + interval;
+    }
+    is_admitted
+}

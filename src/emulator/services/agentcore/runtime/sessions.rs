@@ -1,0 +1,298 @@
+//! Sessions. Each has a process and a folder of its own, where AWS gives it a microVM.
+//!
+//! Once an endpoint has answered, one more process is kept started for its next session.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Instant;
+
+use itertools::Itertools;
+use parking_lot::Mutex;
+
+use super::{DEFAULT_ENDPOINT, artifact, endpoint_path, endpoints, find_version, log_group};
+use crate::emulator::core::ids;
+use crate::emulator::services::agentcore::resources::{Resource, Resources};
+use crate::emulator::services::agentcore::{SERVICE, quota};
+use crate::emulator::workload::{self, Handle, Identity, Workload};
+use crate::emulator::{Cloud, Error, Fields, Result, Scope};
+
+/// Idle sessions beyond these end early, least recently used first, as if they had timed out.
+const KEPT_SESSIONS: usize = 4;
+const MAX_SESSIONS: usize = 32;
+
+/// An endpoint and the version that it serves.
+#[derive(Clone)]
+pub struct Target {
+    pub scope: Scope,
+    pub endpoint: String,
+    pub version: Resource,
+}
+
+impl Target {
+    pub fn find(cloud: &Cloud, scope: &Scope, id: &str, endpoint: &str) -> Result<Self> {
+        let resources = cloud.state::<Resources>(scope)?;
+        let missing = || {
+            Error::not_found(format!(
+                "No endpoint or agent found with qualifier '{endpoint}' for agent '{id}'"
+            ))
+            .status(404)
+        };
+        let found = resources
+            .get(cloud, &endpoint_path(id, endpoint))
+            .ok_or_else(missing)?;
+        let live = endpoints::live_version(cloud, found)
+            .as_str()
+            .filter(|_| found.life.is_in_service(cloud));
+        let live = live.ok_or_else(|| {
+            Error::validation(format!(
+                "The endpoint {endpoint} is {}, not READY",
+                found.life.status(cloud, &super::STATUSES)
+            ))
+        })?;
+        Ok(Self {
+            scope: scope.clone(),
+            endpoint: endpoint.to_owned(),
+            version: find_version(cloud, &resources, id, live)?.clone(),
+        })
+    }
+
+    pub fn id(&self) -> &str {
+        self.version.body.text("agentRuntimeId")
+    }
+
+    fn number(&self) -> &str {
+        self.version.body.text("agentRuntimeVersion")
+    }
+
+    fn arn(&self) -> String {
+        self.scope
+            .arn(SERVICE, endpoint_path(self.id(), &self.endpoint))
+    }
+
+    fn start(&self, cloud: &Arc<Cloud>) -> Result<Session> {
+        let runtime = &self.version.body;
+        let identity = Identity {
+            scope: self.scope.clone(),
+            role_arn: runtime.text("roleArn").into(),
+            log_group: log_group(self.id(), &self.endpoint),
+            log_stream: format!(
+                "{}/[runtime-logs]{}",
+                jiff::Timestamp::now().strftime("%Y/%m/%d"),
+                ids::uuid()
+            ),
+            is_agent: true,
+        };
+        let workload = Workload {
+            owner: self.arn(),
+            program: artifact::program(cloud, &self.version)?,
+            environment: workload::variables(&runtime["environmentVariables"]),
+            identity: Some(identity),
+        };
+        Ok(Session {
+            version: self.number().into(),
+            handle: workload::start(cloud, workload),
+            began: Instant::now(),
+            used: Instant::now(),
+            requests: Arc::default(),
+        })
+    }
+}
+
+struct Session {
+    version: String,
+    handle: Handle,
+    began: Instant,
+    used: Instant,
+    /// Cloned by each request under way.
+    requests: Arc<()>,
+}
+
+impl Session {
+    fn is_idle(&self) -> bool {
+        Arc::strong_count(&self.requests) == 1
+    }
+
+    fn holds_contract_port(&self) -> bool {
+        self.handle
+            .started()
+            .is_some_and(|process| process.holds_contract_port())
+    }
+
+    fn is_over(&self, cloud: &Cloud, target: &Target) -> bool {
+        let lifecycle = &target.version.body["lifecycleConfiguration"];
+        let past = |since: Instant, limit: &str| {
+            Some(since.elapsed().as_secs()) >= lifecycle[limit].as_u64()
+        };
+        let timed_out = self.is_idle()
+            && (past(self.used, "idleRuntimeSessionTimeout") || past(self.began, "maxLifetime"));
+        self.handle.has_ended()
+            || timed_out
+            || (cloud.options.live && self.version != target.number())
+    }
+}
+
+#[derive(Default)]
+struct Pool {
+    sessions: HashMap<String, Session>,
+    spare: Option<Session>,
+}
+
+/// By the ARN of their endpoint.
+#[derive(Default)]
+struct Pools(Mutex<HashMap<String, Pool>>);
+
+impl Pool {
+    fn make_room(&mut self) -> Result<()> {
+        self.sessions
+            .retain(|_, session| !(session.is_idle() && session.holds_contract_port()));
+        let excess = (self.sessions.len() + 1).saturating_sub(KEPT_SESSIONS);
+        let idle = self
+            .sessions
+            .iter()
+            .filter(|(_, session)| session.is_idle())
+            .sorted_by_key(|(_, session)| session.used);
+        for id in idle.take(excess).map(|(id, _)| id.clone()).collect_vec() {
+            self.sessions.remove(&id);
+        }
+        match self.sessions.values().any(Session::holds_contract_port) {
+            true => Err(quota(
+                "session at a time for a container that listens on port 8080",
+                1,
+            )),
+            false if self.sessions.len() >= MAX_SESSIONS => {
+                Err(quota("local sessions at work", MAX_SESSIONS))
+            }
+            false => Ok(()),
+        }
+    }
+
+    fn take_spare(&mut self, target: &Target) -> Option<Session> {
+        self.spare
+            .take()
+            .filter(|spare| spare.version == target.number() && !spare.handle.has_ended())
+    }
+
+    fn keep_spare(&mut self, cloud: &Arc<Cloud>, target: &Target) {
+        if !self.sessions.values().any(Session::holds_contract_port)
+            && !cloud.stopping.is_cancelled()
+        {
+            self.spare = self.take_spare(target).or_else(|| target.start(cloud).ok());
+        }
+    }
+}
+
+/// Keeps a session in use until it is dropped.
+pub struct Lease {
+    pub handle: Handle,
+    cloud: Arc<Cloud>,
+    target: Target,
+    id: String,
+    _request: Arc<()>,
+}
+
+pub fn lease(cloud: &Arc<Cloud>, target: &Target, id: &str) -> Result<Lease> {
+    let pools = cloud.shared::<Pools>();
+    let mut pools = pools.0.lock();
+    let pool = pools.entry(target.arn()).or_default();
+    pool.sessions
+        .retain(|_, session| !session.is_over(cloud, target));
+    if !pool.sessions.contains_key(id) {
+        pool.make_room()?;
+        let session = pool
+            .take_spare(target)
+            .map_or_else(|| target.start(cloud), Ok)?;
+        pool.sessions.insert(
+            id.to_owned(),
+            Session {
+                began: Instant::now(),
+                ..session
+            },
+        );
+    }
+    let session = &pool.sessions[id];
+    Ok(Lease {
+        handle: session.handle.clone(),
+        cloud: cloud.clone(),
+        target: target.clone(),
+        id: id.to_owned(),
+        _request: session.requests.clone(),
+    })
+}
+
+impl Drop for Lease {
+    /// The spare starts only now, so that it does not slow the answer.
+    fn drop(&mut self) {
+        let pools = self.cloud.shared::<Pools>();
+        let mut pools = pools.0.lock();
+        let Some(pool) = pools.get_mut(&self.target.arn()) else {
+            return;
+        };
+        if let Some(session) = pool.sessions.get_mut(&self.id) {
+            session.used = Instant::now();
+        }
+        let Target {
+            scope, endpoint, ..
+        } = &self.target;
+        if self
+            .handle
+            .started()
+            .is_some_and(|process| process.is_running())
+            && let Ok(current) = Target::find(&self.cloud, scope, self.target.id(), endpoint)
+        {
+            pool.keep_spare(&self.cloud, &current);
+        }
+    }
+}
+
+/// Says whether there was such a session.
+pub fn stop(cloud: &Cloud, target: &Target, id: &str) -> bool {
+    let session = cloud
+        .shared::<Pools>()
+        .0
+        .lock()
+        .get_mut(&target.arn())
+        .and_then(|pool| pool.sessions.remove(id));
+    if let Some(process) = session.as_ref().and_then(|it| it.handle.started()) {
+        process.kill();
+    }
+    session.is_some()
+}
+
+/// Ends the sessions of every endpoint whose ARN is `arn` or lies below it, and counts the processes.
+pub fn end_all(cloud: &Cloud, arn: &str) -> usize {
+    let chosen = |endpoint: &str| {
+        endpoint
+            .strip_prefix(arn)
+            .is_some_and(|rest| rest.is_empty() || rest.starts_with(['/', ':']))
+    };
+    let killed = workload::kill(cloud, chosen);
+    cloud
+        .shared::<Pools>()
+        .0
+        .lock()
+        .retain(|endpoint, _| !chosen(endpoint));
+    killed
+}
+
+/// Under `dev`, starts the runtime's newest code at once and drops the sessions of older code.
+pub fn follow(cloud: &Arc<Cloud>, scope: &Scope, id: &str) {
+    if cloud.options.live
+        && let Ok(target) = Target::find(cloud, scope, id, DEFAULT_ENDPOINT)
+    {
+        let pools = cloud.shared::<Pools>();
+        let mut pools = pools.0.lock();
+        let pool = pools.entry(target.arn()).or_default();
+        pool.sessions
+            .retain(|_, session| !session.is_over(cloud, &target));
+        pool.keep_spare(cloud, &target);
+    }
+}
+
+pub fn warm_up(cloud: &Arc<Cloud>) -> Result<()> {
+    for scope in cloud.store.scopes::<Resources>()? {
+        for (id, _) in cloud.state::<Resources>(&scope)?.list(cloud, "runtime") {
+            follow(cloud, &scope, id);
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,214 @@
+//! Bedrock: Converse from a script, or passed on to the real service.
+
+mod conversation;
+pub mod event_stream;
+mod reply;
+mod schema;
+mod script;
+mod template;
+
+use std::collections::VecDeque;
+use std::sync::{Arc, LazyLock};
+
+use anyhow::Context;
+use aws_credential_types::provider::{ProvideCredentials, SharedCredentialsProvider};
+use axum::extract::State;
+use axum::routing::get;
+use axum::{Json, Router};
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+
+pub use script::Script;
+
+use crate::emulator::dev::relay::Relayed;
+use crate::emulator::{Call, Cloud, Error, Fields, Permission, Reply, Result};
+
+/// How much of the latest requests `/_emulator/model-requests` keeps.
+const KEPT_REQUEST_BYTES: usize = 8 << 20;
+
+/// An inference profile's prefix, and how the names of the regions that offer it begin.
+const GEOGRAPHIES: [(&str, &[&str]); 6] = [
+    ("global", &[""]),
+    ("us", &["us-", "ca-"]),
+    ("eu", &["eu-", "il-"]),
+    ("apac", &["ap-", "me-"]),
+    ("au", &["ap-southeast-"]),
+    ("jp", &["ap-northeast-"]),
+];
+
+#[derive(Default)]
+struct Received(Mutex<VecDeque<String>>);
+
+/// The geography of an inference profile, if `id` names one, and the foundation model.
+fn split_model(id: &str) -> (Option<(&'static str, &'static [&'static str])>, &str) {
+    let name = id.rsplit('/').next().unwrap_or(id);
+    let profile = GEOGRAPHIES.into_iter().find_map(|geography| {
+        Some((
+            Some(geography),
+            name.strip_prefix(geography.0)?.strip_prefix('.')?,
+        ))
+    });
+    profile.unwrap_or((None, name))
+}
+
+pub fn permissions(call: &Call) -> Vec<Permission> {
+    let action = match call.operation {
+        "Converse" => "bedrock:InvokeModel",
+        "ConverseStream" => "bedrock:InvokeModelWithResponseStream",
+        _ => return vec![call.on("*")],
+    };
+    let id = call.text("modelId");
+    let (geography, model) = split_model(id);
+    let foundation = |region: &str| format!("arn:aws:bedrock:{region}::foundation-model/{model}");
+    let resources = match geography {
+        None if id.starts_with("arn:") => vec![id.to_owned()],
+        None => vec![foundation(&call.scope.region)],
+        Some((prefix, regions)) => {
+            // A profile may route the call anywhere in its geography, which has to be allowed too.
+            let elsewhere = match (prefix, call.scope.region.as_str()) {
+                ("global", _) => "",
+                ("us", "us-west-2") => "us-east-1",
+                ("us", _) => "us-west-2",
+                (_, here) if !regions.contains(&"eu-") => here,
+                (_, "eu-west-1") => "eu-central-1",
+                _ => "eu-west-1",
+            };
+            vec![
+                call.arn("bedrock", format!("inference-profile/{prefix}.{model}")),
+                foundation(&call.scope.region),
+                foundation(elsewhere),
+            ]
+        }
+    };
+    resources
+        .into_iter()
+        .map(|resource| Permission::new(action, resource))
+        .collect()
+}
+
+pub async fn handle(call: &Call) -> Result<Reply> {
+    match call.operation {
+        "Converse" => converse(call, false).await,
+        "ConverseStream" => converse(call, true).await,
+        "GetFoundationModelAvailability" => availability(call),
+        _ => Err(call.unsupported()),
+    }
+}
+
+fn invalid_model() -> Error {
+    Error::validation("The provided model identifier is invalid.")
+}
+
+fn availability(call: &Call) -> Result<Reply> {
+    let (None, model) = split_model(call.text("modelId")) else {
+        return Err(invalid_model());
+    };
+    Ok(json!({
+        "modelId": model,
+        "agreementAvailability": {"status": "AVAILABLE"},
+        "authorizationStatus": "AUTHORIZED",
+        "entitlementAvailability": "AVAILABLE",
+        "regionAvailability": "AVAILABLE",
+    })
+    .into())
+}
+
+fn check_model(id: &str, region: &str) -> Result<()> {
+    match split_model(id) {
+        (Some((_, regions)), _) if !regions.iter().any(|start| region.starts_with(start)) => {
+            Err(invalid_model())
+        }
+        (None, model) if !id.starts_with("arn:") && !model.contains('.') => Err(invalid_model()),
+        (None, model)
+            if region.starts_with("us-")
+                && model.starts_with("anthropic.claude-")
+                && !model.contains("claude-3") =>
+        {
+            Err(Error::validation(format!(
+                "Invocation of model ID {model} with on-demand throughput isn't supported. Retry your request with the ID or ARN of an inference profile that contains this model."
+            )))
+        }
+        _ => Ok(()),
+    }
+}
+
+async fn converse(call: &Call, streamed: bool) -> Result<Reply> {
+    static BUILT_IN: LazyLock<Result<Vec<Script>>> = LazyLock::new(|| Ok(Script::built_in()?));
+    let (model, options) = (call.text("modelId"), &call.cloud.options);
+    record(call);
+    if let Some(credentials) = &options.bedrock {
+        let reply = Box::pin(pass_on(call, credentials)).await;
+        return reply.map_err(|error| Error::new("ModelErrorException", format!("{error:#}")));
+    }
+    check_model(model, &call.scope.region)?;
+    let turn = conversation::read(model, &call.input).map_err(Error::validation)?;
+    // Read for each call, so that an edit applies at once.
+    let own = options
+        .model_script
+        .as_deref()
+        .map(Script::load)
+        .transpose();
+    let own = own.map_err(|error| Error::validation(format!("{error:#}")))?;
+    let scripts: Vec<&Script> = own
+        .iter()
+        .chain(BUILT_IN.as_ref().map_err(Error::clone)?)
+        .collect();
+    let answer = script::answer(&scripts, &turn);
+    if streamed {
+        Ok(reply::streamed(&call.input, &answer))
+    } else {
+        reply::whole(&call.input, &answer)
+    }
+}
+
+async fn pass_on(call: &Call, credentials: &SharedCredentialsProvider) -> anyhow::Result<Reply> {
+    let credentials = credentials.provide_credentials().await;
+    let region = &call.scope.region;
+    // The SDKs' own ways to name another address.
+    let origin = std::env::var("AWS_ENDPOINT_URL_BEDROCK_RUNTIME")
+        .or_else(|_| std::env::var("AWS_ENDPOINT_URL"))
+        .unwrap_or_else(|_| format!("https://bedrock-runtime.{region}.amazonaws.com"));
+    let mut body = call.input.clone();
+    if let Some(members) = body.as_object_mut() {
+        members.remove("modelId");
+    }
+    let relayed = Relayed {
+        signing_name: "bedrock",
+        region,
+        method: http::Method::POST,
+        url: format!("{}{}", origin.trim_end_matches('/'), call.uri.path()),
+        headers: &call.headers,
+        body: body.to_string().into(),
+    };
+    let credentials = credentials.context("found no AWS credentials for Bedrock")?;
+    Ok(Reply::Raw(relayed.send(credentials).await?))
+}
+
+fn record(call: &Call) {
+    let received = call.cloud.shared::<Received>();
+    let mut received = received.0.lock();
+    received.push_back(
+        call.input
+            .merged(json!({"operation": call.operation}))
+            .to_string(),
+    );
+    let mut bytes: usize = received.iter().map(String::len).sum();
+    while bytes > KEPT_REQUEST_BYTES && received.len() > 1 {
+        bytes -= received.pop_front().map_or(0, |oldest| oldest.len());
+    }
+}
+
+pub fn routes() -> Router<Arc<Cloud>> {
+    let list = async |State(cloud): State<Arc<Cloud>>| {
+        let received = cloud.shared::<Received>();
+        let requests: Vec<Value> = received
+            .0
+            .lock()
+            .iter()
+            .flat_map(|text| serde_json::from_str(text))
+            .collect();
+        Json(requests)
+    };
+    let clear = async |State(cloud): State<Arc<Cloud>>| cloud.shared::<Received>().0.lock().clear();
+    Router::new().route("/_emulator/model-requests", get(list).delete(clear))
+}

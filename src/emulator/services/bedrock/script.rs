@@ -1,0 +1,243 @@
+//! The scripted model: rules that map a turn to words and tool calls.
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use itertools::Itertools;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::conversation::Turn;
+use super::schema;
+use super::template::{Pattern, Template, Variables, as_text};
+
+const VERSION: u64 = 1;
+const MAX_BYTES: u64 = 1 << 20;
+const BUILT_IN: [&str; 2] = [include_str!("parlant.yaml"), include_str!("chat.yaml")];
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Script {
+    #[serde(rename = "version")]
+    _version: u64,
+    /// Text that an agent adds around the user's words.
+    #[serde(default)]
+    ignore: Vec<Pattern>,
+    rules: Vec<Rule>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Rule {
+    forced: Option<Pattern>,
+    user: Option<Pattern>,
+    #[serde(default)]
+    context: Vec<Pattern>,
+    steps: Vec<Step>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Step {
+    say: Option<Template>,
+    call: Option<Template>,
+    with: Option<Template>,
+    fail: Option<String>,
+    #[serde(default)]
+    pace_ms: u64,
+}
+
+#[derive(Default)]
+pub struct Answer {
+    pub text: Option<String>,
+    /// A tool's name and its input.
+    pub call: Option<(String, Value)>,
+    /// The model breaks down with this message, after its text.
+    pub failure: Option<String>,
+    /// The pause before each streamed piece.
+    pub pace: Duration,
+}
+
+impl Answer {
+    fn saying(text: String) -> Self {
+        Self {
+            text: Some(text),
+            ..Self::default()
+        }
+    }
+}
+
+impl Script {
+    pub fn built_in() -> Result<Vec<Self>> {
+        BUILT_IN.into_iter().map(Self::parse).collect()
+    }
+
+    pub fn load(path: &Path) -> Result<Self> {
+        let read = || {
+            ensure!(
+                std::fs::metadata(path)?.len() <= MAX_BYTES,
+                "it is larger than 1 MiB"
+            );
+            Self::parse(&encoding_rs::UTF_8.decode(&std::fs::read(path)?).0)
+        };
+        read().with_context(|| format!("could not read the model script {}", path.display()))
+    }
+
+    fn parse(text: &str) -> Result<Self> {
+        let version = crate::emulator::core::yaml::parse::<Value>(text)?["version"]
+            .as_u64()
+            .context("it needs the line `version: 1`")?;
+        ensure!(
+            version == VERSION,
+            "it has version {version}, and this corelift reads version {VERSION}"
+        );
+        let script: Self = crate::emulator::core::yaml::parse(text)?;
+        for (index, rule) in script.rules.iter().enumerate() {
+            let acts = |step: &Step| {
+                step.say.is_some()
+                    || step.call.is_some()
+                    || step.fail.is_some()
+                    || rule.forced.is_some()
+            };
+            ensure!(
+                !rule.steps.is_empty() && rule.steps.iter().all(acts),
+                "rules[{index}] needs steps, each with `say`, `call` or `fail`"
+            );
+        }
+        Ok(script)
+    }
+}
+
+/// Follows the first rule that fits, from the first script that has one.
+pub fn answer(scripts: &[&Script], turn: &Turn) -> Answer {
+    let ignored = scripts.iter().flat_map(|script| &script.ignore);
+    let user = ignored.fold(turn.user.clone(), |text, pattern| {
+        pattern.0.replace_all(&text, "").into_owned()
+    });
+    let (user, context) = (user.trim(), format!("{}\n{}", turn.system, turn.user));
+    let mut rules = scripts.iter().flat_map(|script| &script.rules);
+    let found = rules.find_map(|rule| Some((rule, rule.fit(turn.forced, user, &context)?)));
+    let Some((rule, mut variables)) = found else {
+        return match turn.forced {
+            Some(name) => Answer {
+                call: call(turn, name, json!({})).ok(),
+                ..Answer::default()
+            },
+            None => Answer::saying("The scripted model has no rule for this.".into()),
+        };
+    };
+    let results: Vec<Value> = turn
+        .results
+        .iter()
+        .map(|result| result_value(result))
+        .collect();
+    if let Some(result) = results.last() {
+        if turn
+            .results
+            .last()
+            .is_some_and(|last| last["status"] == "error")
+            && turn.forced.is_none()
+        {
+            return Answer::saying(format!("The tool failed: {}", as_text(result)));
+        }
+        variables.insert("result".into(), result.clone());
+    }
+    let step = rule
+        .steps
+        .get(results.len())
+        .or(turn.forced.and(rule.steps.last()));
+    for (name, value) in [
+        ("user", user.into()),
+        ("context", context.into()),
+        ("results", results.into()),
+    ] {
+        variables.entry(name.into()).or_insert(value);
+    }
+    step.map_or_else(
+        || Ok(Answer::saying("Done.".into())),
+        |step| step.play(turn, &variables),
+    )
+    .unwrap_or_else(|error| Answer::saying(format!("The scripted model cannot go on: {error:#}.")))
+}
+
+impl Rule {
+    fn fit(&self, forced: Option<&str>, user: &str, context: &str) -> Option<Variables> {
+        let mut variables = Variables::new();
+        let fits = match (&self.forced, forced) {
+            (Some(pattern), Some(name)) => pattern.bind(name, &mut variables),
+            (pattern, name) => pattern.is_none() && name.is_none(),
+        } && self
+            .user
+            .iter()
+            .all(|pattern| pattern.bind(user, &mut variables))
+            && self
+                .context
+                .iter()
+                .all(|pattern| pattern.bind(context, &mut variables));
+        fits.then_some(variables)
+    }
+}
+
+impl Step {
+    fn play(&self, turn: &Turn, variables: &Variables) -> Result<Answer> {
+        let fill = |template: &Option<Template>| {
+            template
+                .as_ref()
+                .map(|template| template.fill(variables))
+                .transpose()
+        };
+        let name = turn
+            .forced
+            .map(String::from)
+            .or(fill(&self.call)?.as_ref().map(as_text));
+        let input = fill(&self.with)?.unwrap_or(json!({}));
+        Ok(Answer {
+            text: fill(&self.say)?.as_ref().map(as_text),
+            call: name.map(|name| call(turn, &name, input)).transpose()?,
+            failure: self.fail.clone(),
+            pace: Duration::from_millis(self.pace_ms),
+        })
+    }
+}
+
+/// Gateways and frameworks put prefixes on tool names, so the end of a name is enough.
+fn call(turn: &Turn, name: &str, input: Value) -> Result<(String, Value)> {
+    let tool = turn
+        .tools
+        .iter()
+        .filter(|tool| tool.name.ends_with(name))
+        .min_by_key(|tool| tool.name.len());
+    let tool = tool.with_context(|| {
+        let offered = turn.tools.iter().map(|tool| tool.name).join(", ");
+        format!("the agent offers no tool named `{name}` (it offers: {offered})")
+    })?;
+    ensure!(
+        input.is_object(),
+        "the input of `{name}` is not a JSON object"
+    );
+    let input = if turn.forced.is_some() {
+        schema::complete(input, tool.schema)
+    } else {
+        input
+    };
+    Ok((tool.name.to_owned(), input))
+}
+
+/// A tool's answer, with the layers of JSON encoding that frameworks add taken off.
+fn result_value(result: &Value) -> Value {
+    let parts = result["content"].as_array().into_iter().flatten();
+    let mut value = Value::from(
+        parts
+            .filter_map(|part| part.get("json").or(part.get("text")))
+            .map(as_text)
+            .join("\n"),
+    );
+    while let Some(inner) = value
+        .as_str()
+        .and_then(|text| serde_json::from_str(text).ok())
+    {
+        value = inner;
+    }
+    value
+}

@@ -1,0 +1,50 @@
+//! Invitation mails, which are kept for reading instead of being sent.
+
+use std::sync::Arc;
+
+use axum::Json;
+use axum::extract::State;
+use serde_json::{Value, json};
+
+use super::pools::Pool;
+use super::users::User;
+use crate::emulator::core::timing::now;
+use crate::emulator::{Cloud, Result};
+
+const TABLE: &str = "cognito/mail";
+
+pub fn invite(cloud: &Cloud, pool: &Pool, user: &User, password: &str) -> Result<()> {
+    let template = &pool.settings["AdminCreateUserConfig"]["InviteMessageTemplate"];
+    let body = template["EmailMessage"]
+        .as_str()
+        .unwrap_or("Your username is {username} and temporary password is {####}.");
+    let to = user.attribute("email");
+    let name = if pool.signs_in_by_email() {
+        to
+    } else {
+        &user.username
+    };
+    let message = json!({
+        "to": to,
+        "subject": template["EmailSubject"].as_str().unwrap_or("Your temporary password"),
+        "body": body.replace("{####}", password).replace("{username}", name),
+        "temporary_password": password,
+        "user_pool_id": pool.id(),
+        "sent_at": now(),
+    });
+    let mail = cloud.table::<Value>(TABLE)?;
+    let mut mail = mail.lock();
+    let position = format!("{:010}", mail.rows().len());
+    mail.put(position, message).map(drop)
+}
+
+pub async fn list(State(cloud): State<Arc<Cloud>>) -> Result<Json<Value>> {
+    let messages: Vec<_> = cloud
+        .table::<Value>(TABLE)?
+        .lock()
+        .rows()
+        .values()
+        .cloned()
+        .collect();
+    Ok(Json(json!({"messages": messages})))
+}
