@@ -1,0 +1,9 @@
+//! Amplify Hosting.
+
+mod app;
+mod branch;
+mod site_content;
+
+pub use app::AmplifyApp;
+pub use branch::AmplifyBranch;
+pub use site_content::SiteContent;

@@ -1,0 +1,264 @@
+//! What a branch serves: the built frontend, plus its settings as `aws-exports.json`.
+
+use std::fs::File;
+use std::io::Write;
+use std::path::Path;
+
+use aws_sdk_amplify::operation::create_deployment::CreateDeploymentOutput;
+use aws_sdk_amplify::types::{JobStatus, JobSummary};
+use tempfile::NamedTempFile;
+use zip::write::SimpleFileOptions;
+use zip::{ZipArchive, ZipWriter};
+
+use super::app::in_app;
+use super::branch::{branch_arn, get_branch};
+use crate::aws::context::UPLOAD_TIMEOUT;
+use crate::aws::fault::{Fault, Outcome};
+use crate::aws::http::fetch;
+use crate::aws::kinds::prelude::*;
+use crate::aws::retry::Backoff;
+
+const WAIT: Wait = Wait::minutes(10, "site's deployment");
+const SETTINGS_FILE: &str = "aws-exports.json";
+/// Amplify cannot say what a job held, so this tag on the branch does: `job/sources/settings`.
+const CONTENT_TAG: &str = "corelift:content";
+const EARLIER_JOB: &[Symptom] = &[("", "not finished")];
+const UPLOAD: &str = "the upload to Amplify";
+
+/// Outputs: `job_id`, which every upload changes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SiteContent {
+    pub app_id: String,
+    pub branch: String,
+    pub source_hash: String,
+    pub settings: Value,
+}
+
+#[async_trait]
+impl Kind for SiteContent {
+    type Context = Aws;
+
+    const RULES: Rules = Rules {
+        found_by: &["app_id", "branch"],
+        changing_outputs: &["job_id"],
+        ..Rules::named("site_content")
+    };
+
+    async fn read(&self, cx: &Aws, _known: &Outputs) -> Result<Option<Live<Self>>> {
+        let (branch, jobs) = tokio::join!(
+            get_branch(cx, &self.app_id, &self.branch),
+            self.recent_jobs(cx)
+        );
+        let tag = text(
+            or_absent!(branch?)
+                .tags()
+                .and_then(|tags| tags.get(CONTENT_TAG)),
+        );
+        let served = or_absent!(
+            or_absent!(jobs.found()?)
+                .into_iter()
+                .find(|job| job.status == JobStatus::Succeed)
+        );
+        // After somebody else's upload, nothing is known of the content.
+        let hashes = tag
+            .strip_prefix(&format!("{}/", served.job_id))
+            .and_then(|hashes| hashes.rsplit_once('/'));
+        let (source_hash, settings_hash) = hashes.unwrap_or_default();
+        let settings = if settings_hash == self.settings_hash() {
+            self.settings.clone()
+        } else {
+            Value::Null
+        };
+        let spec = Self {
+            source_hash: source_hash.into(),
+            settings,
+            ..self.clone()
+        };
+        Ok(Some(Live::new(spec, outputs([("job_id", &served.job_id)]))))
+    }
+
+    async fn create(&self, cx: &Aws) -> Result<Outputs> {
+        let (site, settings) = (
+            cx.zip(&self.source_hash).await?,
+            serde_json::to_vec_pretty(&self.settings)?,
+        );
+        let zip =
+            tokio::task::spawn_blocking(move || with_settings(&site.path, &settings)).await??;
+        let job = self.new_job(cx).await?;
+        let (id, url) = (
+            present(job.job_id, "job id")?,
+            cx.place.endpoints.redirect(&job.zip_upload_url)?,
+        );
+        step::report("uploading");
+        let client = cx.http()?;
+        step::unless_stopped(Backoff::new(&[]).run(|| upload(&client, &url, zip.path()))).await??;
+        self.start(cx, &id).await?;
+        WAIT.ready(|| self.look(cx, &id)).await?;
+
+        let tag = format!("{id}/{}/{}", self.source_hash, self.settings_hash());
+        let request =
+            cx.amplify()
+                .tag_resource()
+                .resource_arn(branch_arn(cx, &self.app_id, &self.branch));
+        send!(request.tags(CONTENT_TAG, tag)).await?;
+        Ok(outputs([("job_id", &id)]))
+    }
+
+    async fn update(&self, cx: &Aws, _live: &Live<Self>) -> Result<Outputs> {
+        self.create(cx).await
+    }
+
+    /// Amplify cannot empty a branch; the content goes with it.
+    async fn delete(&self, _cx: &Aws, _outputs: &Outputs) -> Result<()> {
+        Ok(())
+    }
+}
+
+impl SiteContent {
+    fn settings_hash(&self) -> String {
+        let mut settings = self.settings.clone();
+        settings.sort_all_objects();
+        sha256_hex(&settings.to_string())
+    }
+
+    /// Newest first, at least as far back as the last that succeeded.
+    async fn recent_jobs(&self, cx: &Aws) -> Result<Vec<JobSummary>> {
+        let request = cx
+            .amplify()
+            .list_jobs()
+            .app_id(&self.app_id)
+            .branch_name(&self.branch);
+        let (mut jobs, mut token) = (Vec::new(), None);
+        loop {
+            let page = send!(request.clone().set_next_token(token)).await?;
+            jobs.extend(page.job_summaries);
+            token = page.next_token;
+            if token.is_none() || jobs.iter().any(|job| job.status == JobStatus::Succeed) {
+                return Ok(jobs);
+            }
+        }
+    }
+
+    /// A job that was never finished, as an interrupted deploy or a lost reply leaves, blocks the next.
+    async fn new_job(&self, cx: &Aws) -> Result<CreateDeploymentOutput> {
+        let mut backoff = Backoff::new(EARLIER_JOB);
+        loop {
+            let request = cx
+                .amplify()
+                .create_deployment()
+                .app_id(&self.app_id)
+                .branch_name(&self.branch);
+            let fault = match Box::pin(request.send()).await {
+                Ok(job) => return Ok(job),
+                Err(error) => Fault::from(error),
+            };
+            if fault.shows(EARLIER_JOB) {
+                self.stop_unfinished_jobs(cx).await?;
+            }
+            backoff.after(fault).await?;
+        }
+    }
+
+    async fn stop_unfinished_jobs(&self, cx: &Aws) -> Result<()> {
+        for job in self.recent_jobs(cx).await? {
+            if matches!(
+                job.status.as_str(),
+                "CREATED" | "PENDING" | "PROVISIONING" | "RUNNING"
+            ) {
+                let request = cx
+                    .amplify()
+                    .stop_job()
+                    .app_id(&self.app_id)
+                    .branch_name(&self.branch);
+                // It may have ended meanwhile.
+                send!(request.job_id(job.job_id))
+                    .await
+                    .unless(&[("BadRequest", "")])?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn start(&self, cx: &Aws, id: &str) -> Result<()> {
+        let request = cx
+            .amplify()
+            .start_deployment()
+            .app_id(&self.app_id)
+            .branch_name(&self.branch)
+            .job_id(id);
+        let (mut backoff, mut may_have_started) = (Backoff::new(&[]), false);
+        while let Err(fault) = Box::pin(request.clone().send()).await.map_err(Fault::from) {
+            if may_have_started && fault.shows(&[("BadRequest", "")]) {
+                break;
+            }
+            may_have_started |= fault.is_uncertain();
+            backoff.after(fault).await?;
+        }
+        Ok(())
+    }
+
+    async fn look(&self, cx: &Aws, id: &str) -> Sighting {
+        let request = cx
+            .amplify()
+            .get_job()
+            .app_id(&self.app_id)
+            .branch_name(&self.branch)
+            .job_id(id);
+        let job = or_absent!(or_absent!(send!(request).await.found()?).job);
+        Ok(Some(match present(job.summary, "job summary")?.status {
+            JobStatus::Succeed => Health::Ready,
+            status @ (JobStatus::Failed | JobStatus::Cancelled) => {
+                let reasons = job.steps.iter().filter_map(|step| step.status_reason());
+                let reason = itertools::join(
+                    [format!("job {id} is {status}").as_str()]
+                        .into_iter()
+                        .chain(reasons),
+                    ": ",
+                );
+                Health::Failed(reason, Repair::Update)
+            }
+            status => Health::Busy(status.to_string()),
+        }))
+    }
+}
+
+fn with_settings(site: &Path, settings: &[u8]) -> Result<NamedTempFile> {
+    let mut site = ZipArchive::new(File::open(site)?)?;
+    let mut zip = ZipWriter::new(NamedTempFile::new()?);
+    let stale_settings = site.index_for_name(SETTINGS_FILE);
+    for index in (0..site.len()).filter(|index| Some(*index) != stale_settings) {
+        zip.raw_copy_file(site.by_index_raw(index)?)?;
+    }
+    zip.start_file(
+        SETTINGS_FILE,
+        SimpleFileOptions::default().unix_permissions(0o644),
+    )?;
+    zip.write_all(settings)?;
+    Ok(zip.finish()?)
+}
+
+async fn upload(client: &reqwest::Client, url: &str, zip: &Path) -> Result<String, Fault> {
+    let unreadable = |error| Fault::unanswered(UPLOAD, Outcome::NotSent, &error);
+    let file = tokio::fs::File::open(zip).await.map_err(unreadable)?;
+    // S3 refuses a chunked body.
+    let size = file.metadata().await.map_err(unreadable)?.len();
+    fetch(
+        UPLOAD,
+        client
+            .put(url)
+            .header("content-length", size)
+            .body(file)
+            .timeout(UPLOAD_TIMEOUT),
+    )
+    .await
+}
+
+impl Described for SiteContent {
+    fn grants(&self, _place: &Place) -> Vec<Grant> {
+        vec![
+            in_app()
+                .read("ListJobs")
+                .write("CreateDeployment StartDeployment GetJob StopJob"),
+        ]
+    }
+}

@@ -1,0 +1,6 @@
+//! API Gateway.
+
+mod rest_api;
+mod routes;
+
+pub use rest_api::RestApi;

@@ -1,0 +1,5 @@
+//! EC2.
+
+mod security_group;
+
+pub use security_group::SecurityGroup;

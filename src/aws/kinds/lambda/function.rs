@@ -1,0 +1,261 @@
+//! A Lambda function whose code is a [`CodeObject`](crate::aws::CodeObject).
+
+use aws_sdk_lambda::operation::get_function::GetFunctionOutput;
+use aws_sdk_lambda::types::{self, Environment, FunctionConfiguration, LoggingConfig};
+use base64::prelude::{BASE64_STANDARD, Engine};
+
+use crate::aws::kinds::prelude::*;
+
+const WAIT: Wait = Wait::minutes(5, "function");
+const NOT_YET: &[Symptom] = &[
+    ("InvalidParameterValue", "cannot be assumed by lambda"),
+    (
+        "InvalidParameterValue",
+        "execution role does not have permissions",
+    ),
+    (
+        "InvalidParameterValue",
+        "kms key is invalid for creategrant",
+    ),
+    ("InvalidParameterValue", "throttled by ec2"),
+    // Busy with another change.
+    ("ResourceConflict", "operation"),
+];
+
+/// Outputs: `name`, `arn`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Function {
+    pub name: String,
+    pub role_arn: String,
+    /// Such as `nodejs24.x`.
+    pub runtime: String,
+    pub handler: String,
+    /// `arm64` or `x86_64`.
+    pub architecture: String,
+    pub memory_mb: i32,
+    pub timeout_seconds: i32,
+    pub environment: BTreeMap<String, String>,
+    pub log_group: String,
+    pub code: FunctionCode,
+    pub tags: Tags,
+}
+
+/// The outputs of a code object.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FunctionCode {
+    pub bucket: String,
+    pub key: String,
+    pub sha256: String,
+}
+
+#[async_trait]
+impl Kind for Function {
+    type Context = Aws;
+
+    const RULES: Rules = Rules {
+        found_by: &["name"],
+        replace_on: &[RENAME],
+        ..Rules::named("function")
+    };
+
+    async fn read(&self, cx: &Aws, _known: &Outputs) -> Result<Option<Live<Self>>> {
+        let reply = or_absent!(self.get(cx).await?);
+        let now = present(reply.configuration, "function configuration")?;
+        let sha256 = hex::encode(BASE64_STANDARD.decode(text(now.code_sha256()))?);
+        let variables = now
+            .environment()
+            .and_then(|environment| environment.variables.clone());
+        let ownership = Ownership::of(&self.tags, reply.tags.unwrap_or_default());
+        Ok(Some(ownership.live(
+            health(&now),
+            self.outputs(cx),
+            |tags| Self {
+                name: self.name.clone(),
+                role_arn: text(now.role()),
+                runtime: text(now.runtime()),
+                handler: text(now.handler()),
+                architecture: text(now.architectures().first()),
+                memory_mb: now.memory_size.unwrap_or_default(),
+                timeout_seconds: now.timeout.unwrap_or_default(),
+                environment: variables.into_iter().flatten().collect(),
+                log_group: text(now.logging_config().and_then(LoggingConfig::log_group)),
+                // Lambda keeps a copy of the zip and forgets where it came from.
+                code: FunctionCode {
+                    sha256,
+                    ..self.code.clone()
+                },
+                tags,
+            },
+        )))
+    }
+
+    async fn create(&self, cx: &Aws) -> Result<Outputs> {
+        let code = types::FunctionCode::builder()
+            .s3_bucket(&self.code.bucket)
+            .s3_key(&self.code.key);
+        let request = cx
+            .lambda()
+            .create_function()
+            .function_name(&self.name)
+            .code(code.build())
+            .architectures(self.architecture.as_str().into())
+            .environment(self.variables())
+            .handler(&self.handler)
+            .logging_config(LoggingConfig::builder().log_group(&self.log_group).build())
+            .memory_size(self.memory_mb)
+            .role(&self.role_arn)
+            .runtime(self.runtime.as_str().into())
+            .timeout(self.timeout_seconds)
+            .set_tags(map(&self.tags));
+        create!(self, cx, request, NOT_YET).await?;
+        Ok(self.outputs(cx))
+    }
+
+    async fn update(&self, cx: &Aws, live: &Live<Self>) -> Result<Outputs> {
+        let (was, failed) = (&live.spec, matches!(live.health, Health::Failed(..)));
+        let same_but_for_settings = Self {
+            architecture: was.architecture.clone(),
+            code: was.code.clone(),
+            tags: was.tags.clone(),
+            ..self.clone()
+        };
+        if failed || same_but_for_settings != *was {
+            WAIT.settled(|| self.look(cx)).await?;
+            self.configure(cx).await?;
+        }
+        if failed || self.code.sha256 != was.code.sha256 || self.architecture != was.architecture {
+            WAIT.settled(|| self.look(cx)).await?;
+            let request = cx.lambda().update_function_code().function_name(&self.name);
+            let request = request.s3_bucket(&self.code.bucket).s3_key(&self.code.key);
+            send!(
+                request.architectures(self.architecture.as_str().into()),
+                NOT_YET
+            )
+            .await?;
+        }
+        let (set, removed) = tag_changes(&was.tags, &self.tags);
+        if let Some(tags) = set {
+            send!(
+                cx.lambda()
+                    .tag_resource()
+                    .resource(self.arn(&cx.place))
+                    .set_tags(map(&tags)),
+                NOT_YET
+            )
+            .await?;
+        }
+        if removed.is_some() {
+            send!(
+                cx.lambda()
+                    .untag_resource()
+                    .resource(self.arn(&cx.place))
+                    .set_tag_keys(removed),
+                NOT_YET
+            )
+            .await?;
+        }
+        Ok(self.outputs(cx))
+    }
+
+    async fn wait_ready(&self, cx: &Aws, _outputs: &Outputs) -> Result<()> {
+        WAIT.ready(|| self.look(cx)).await
+    }
+
+    async fn delete(&self, cx: &Aws, _outputs: &Outputs) -> Result<()> {
+        send!(
+            cx.lambda().delete_function().function_name(&self.name),
+            NOT_YET
+        )
+        .await
+        .or_gone()
+    }
+}
+
+impl Function {
+    async fn get(&self, cx: &Aws) -> Result<Option<GetFunctionOutput>> {
+        let reply = or_absent!(
+            send!(cx.lambda().get_function().function_name(&self.name))
+                .await
+                .found()?
+        );
+        // Without the right to list tags the call still succeeds, and the function would look foreign.
+        if let Some(error) = &reply.tags_error {
+            anyhow::bail!(
+                "lambda:GetFunction could not read tags: {}: {}",
+                error.error_code,
+                error.message
+            );
+        }
+        Ok(Some(reply))
+    }
+
+    async fn look(&self, cx: &Aws) -> Sighting {
+        Ok(or_absent!(self.get(cx).await?)
+            .configuration
+            .as_ref()
+            .map(health))
+    }
+
+    /// Fields that are left out keep their values, but the logging settings are one field.
+    async fn configure(&self, cx: &Aws) -> Result<()> {
+        let now = self
+            .get(cx)
+            .await?
+            .and_then(|reply| reply.configuration?.logging_config);
+        let mut logging = now.unwrap_or_else(|| LoggingConfig::builder().build());
+        logging.log_group = Some(self.log_group.clone());
+        let request = cx
+            .lambda()
+            .update_function_configuration()
+            .function_name(&self.name)
+            .role(&self.role_arn)
+            .runtime(self.runtime.as_str().into())
+            .handler(&self.handler)
+            .memory_size(self.memory_mb)
+            .timeout(self.timeout_seconds)
+            .environment(self.variables())
+            .logging_config(logging);
+        send!(request, NOT_YET).await.map(drop)
+    }
+
+    fn variables(&self) -> Environment {
+        Environment::builder()
+            .set_variables(map(&self.environment))
+            .build()
+    }
+
+    fn arn(&self, place: &Place) -> String {
+        place.arn("lambda", &format!("function:{}", self.name))
+    }
+
+    fn outputs(&self, cx: &Aws) -> Outputs {
+        outputs([("name", &self.name), ("arn", &self.arn(&cx.place))])
+    }
+}
+
+/// `Inactive` is an idle function, which wakes when it is invoked.
+fn health(function: &FunctionConfiguration) -> Health {
+    match (
+        text(function.state()).as_str(),
+        text(function.last_update_status()).as_str(),
+    ) {
+        ("Failed", _) => Health::Failed(text(function.state_reason()), Repair::Replace),
+        ("Deleting", _) => Health::Deleting,
+        (status @ "Pending", _) | (_, status @ "InProgress") => Health::Busy(status.into()),
+        (_, "Failed") => Health::Failed(text(function.last_update_status_reason()), Repair::Update),
+        _ => Health::Ready,
+    }
+}
+
+impl Described for Function {
+    const CONSOLE_PAGE: Option<&'static str> = Some("lambda/home#/functions/{name}");
+
+    fn grants(&self, place: &Place) -> Vec<Grant> {
+        vec![
+            Grant::on("lambda", [self.arn(place)])
+                .read("GetFunction ListTags")
+                .write("CreateFunction UpdateFunctionCode UpdateFunctionConfiguration TagResource UntagResource DeleteFunction"),
+            Grant::pass_role(&self.role_arn),
+        ]
+    }
+}

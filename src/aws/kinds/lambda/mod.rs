@@ -1,0 +1,7 @@
+//! Lambda.
+
+mod function;
+mod permission;
+
+pub use function::{Function, FunctionCode};
+pub use permission::Permission;

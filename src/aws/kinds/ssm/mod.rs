@@ -1,0 +1,5 @@
+//! SSM Parameter Store.
+
+mod parameter;
+
+pub use parameter::Parameter;
