@@ -9,11 +9,14 @@ mod aws;
 mod build;
 mod cli;
 mod config;
+mod deploy;
 mod emulator;
 mod engine;
 mod hint;
+mod local;
+mod operate;
 mod platform;
-mod project;
 mod stack;
+mod starter;
 
 pub use cli::main;

@@ -8,9 +8,10 @@ use super::INTERRUPTED;
 use super::args::Global;
 use super::view::Output;
 use crate::config::Paths;
+use crate::deploy::{Deployed, Location, Project, Session};
 use crate::engine::step::Interrupted;
+use crate::local::{LocalCloud, Purpose, Server};
 use crate::platform;
-use crate::project::{Deployed, LocalCloud, Location, Project, Purpose, Server, Session};
 
 pub struct App {
     pub global: Global,

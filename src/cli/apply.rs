@@ -6,10 +6,10 @@ use serde_json::json;
 use super::app::App;
 use super::view::failure::Reported;
 use super::view::{outcome, plan, progress::Progress};
+use crate::deploy::{Intent, Proposal, Session};
 use crate::engine::Outcome;
 use crate::engine::step::Interrupted;
 use crate::hint::{problem, with_hint};
-use crate::project::{Intent, Proposal, Session};
 
 /// An apply that did not do everything is an error.
 pub async fn apply(app: &App, session: &Session, proposal: Proposal) -> Result<Outcome> {

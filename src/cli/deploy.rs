@@ -12,8 +12,9 @@ use super::prompt::Consent;
 use super::view::{outcome, plan};
 use super::{destroy, outputs, verify};
 use crate::config::Paths;
+use crate::deploy::{Deployed, Intent, Proposal, SavedPlan};
 use crate::engine::Action;
-use crate::project::{Deployed, Intent, Proposal, Purpose, SavedPlan};
+use crate::local::Purpose;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {

@@ -7,7 +7,8 @@ use super::apply::apply;
 use super::prompt::Consent;
 use super::view::{outcome, plan};
 use crate::config::Paths;
-use crate::project::{Intent, Proposal, Purpose, Session};
+use crate::deploy::{Intent, Proposal, Session};
+use crate::local::Purpose;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::app::App;
 use super::view::check_line;
 use super::view::failure::Reported;
-use crate::project::doctor::{Verdict, examine};
+use crate::operate::doctor::{Verdict, examine};
 
 pub async fn run(app: &App) -> Result<()> {
     let findings = examine(&app.global.config, app.location()).await;

@@ -6,8 +6,9 @@ use serde_json::json;
 use super::app::App;
 use crate::aws::Place;
 use crate::config::Paths;
+use crate::deploy::Project;
 use crate::hint::explain;
-use crate::project::{Project, Purpose};
+use crate::local::Purpose;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {

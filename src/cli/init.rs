@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::app::App;
 use crate::config::Pattern;
-use crate::project::starter::Starter;
+use crate::starter::Starter;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {

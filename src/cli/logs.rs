@@ -12,7 +12,8 @@ use super::app::App;
 use super::view::failure::{self, Reported};
 use super::view::{FORMAT_VERSION, printable};
 use crate::config::Paths;
-use crate::project::{Deployed, Purpose, Workload};
+use crate::deploy::{Deployed, Workload};
+use crate::local::Purpose;
 
 /// CloudWatch allows an account few `FilterLogEvents` calls a second.
 const POLL: Duration = Duration::from_secs(1);

@@ -9,7 +9,8 @@ use super::CHANGES_PENDING;
 use super::app::App;
 use super::view::{markdown, plan};
 use crate::config::Paths;
-use crate::project::{Intent, Proposal, Purpose, SavedPlan, Selection};
+use crate::deploy::{Intent, Proposal, SavedPlan, Selection};
+use crate::local::Purpose;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {

@@ -5,8 +5,8 @@ use std::io::IsTerminal;
 use anyhow::Result;
 use console::Term;
 
+use crate::deploy::Login;
 use crate::hint::problem;
-use crate::project::Login;
 
 const PASSWORD_VARIABLE: &str = "CORELIFT_PASSWORD";
 

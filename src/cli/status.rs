@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::app::App;
 use super::view::{columns, plan};
-use crate::project::status::{Resource, Status};
+use crate::operate::status::{Resource, Status};
 
 pub async fn run(app: &App) -> Result<()> {
     let deployed = app.deployed().await?;

@@ -7,7 +7,7 @@ use super::app::App;
 use super::prompt::Consent;
 use crate::config::Paths;
 use crate::engine::lock::Found;
-use crate::project::Purpose;
+use crate::local::Purpose;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {

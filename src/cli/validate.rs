@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::app::App;
 use crate::config::Paths;
-use crate::project::{Intent, Proposal, Selection};
+use crate::deploy::{Intent, Proposal, Selection};
 
 pub async fn run(app: &App) -> Result<()> {
     let project = app.project(Paths::Needed)?;

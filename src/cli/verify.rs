@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 use super::app::App;
 use super::view::failure::Reported;
 use super::view::{check_line, printable};
-use crate::project::{Deployed, verify};
+use crate::deploy::Deployed;
+use crate::operate::verify;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {

@@ -16,10 +16,9 @@ use super::app::App;
 use super::apply::apply;
 use crate::build::Prerequisite;
 use crate::config::Paths;
+use crate::deploy::{Deployed, Intent, Location, Project, Proposal, Selection, Session};
 use crate::hint::problem;
-use crate::project::{
-    Deployed, Intent, Location, Project, Proposal, Purpose, Remote, Selection, Session, Watch,
-};
+use crate::local::{Purpose, Remote, Watch};
 use crate::stack::DEV_PORT;
 
 /// The local user pool is on loopback and guards nothing, so everyone may have the same account.

@@ -9,10 +9,11 @@ use crate::cli::app::App;
 use crate::cli::view::progress::Progress;
 use crate::cli::view::{duration, failure, outcome};
 use crate::config::Paths;
+use crate::deploy::{Intent, Project, Proposal, Selection, Session};
 use crate::engine::Verb;
 use crate::engine::step::Interrupted;
 use crate::hint::{explain, problem};
-use crate::project::{Intent, Project, Proposal, Selection, Server, Session, Watch};
+use crate::local::{Server, Watch};
 use crate::stack::id;
 
 pub struct Reloader<'a> {

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::plan;
-use crate::project::Proposal;
+use crate::deploy::Proposal;
 
 /// GitHub refuses a comment of more than 65,536 characters.
 const LONGEST_LISTING: usize = 55_000;

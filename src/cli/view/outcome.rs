@@ -7,9 +7,9 @@ use serde_json::{Value, json};
 
 use super::progress::doing;
 use super::{Output, columns, duration, failure};
+use crate::deploy::Intent;
 use crate::engine::{Outcome, State, Step, Verb};
 use crate::hint::explain;
-use crate::project::Intent;
 
 /// A step below this share of the whole is not where the time went.
 const NOTABLE_SHARE: f64 = 0.05;

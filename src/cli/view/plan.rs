@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 
 use super::Output;
 use crate::aws::Place;
+use crate::deploy::{Intent, Project, Proposal};
 use crate::engine::{Action, Change, FieldChange};
-use crate::project::{Intent, Project, Proposal};
 
 /// A new value longer than this is cut; a changed one never is.
 const LONGEST_NEW_VALUE: usize = 160;

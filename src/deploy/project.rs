@@ -1,36 +1,14 @@
-//! What the commands do, as values: joins config, builds, the stack, the engine and AWS.
-//! Knows nothing of terminals.
-
-mod deployed;
-pub mod doctor;
-mod guards;
-mod local;
-mod proposal;
-mod remote;
-mod saved_plan;
-mod session;
-mod sources;
-pub mod starter;
-pub mod status;
-pub mod verify;
-mod watch;
+//! One stack, as the config and the command line describe it.
 
 use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Result;
 
-pub use deployed::{Deployed, Login, Workload};
-pub use local::{LocalCloud, Purpose, Server};
-pub use proposal::{Intent, Proposal, Selection};
-pub use remote::Remote;
-pub use saved_plan::SavedPlan;
-pub use session::Session;
-pub use sources::Sources;
-pub use watch::Watch;
-
+use super::sources;
 use crate::aws::{self, Connection, Endpoints, Place};
 use crate::config::{self, Config, Loaded, Paths};
+use crate::local::Remote;
 use crate::stack::Names;
 
 /// Stand in for what only AWS could say, when there is no connection.

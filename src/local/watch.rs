@@ -9,9 +9,9 @@ use notify::{ErrorKind, Event, RecommendedWatcher, RecursiveMode, Watcher};
 use tokio::sync::mpsc;
 use walkdir::WalkDir;
 
-use super::Project;
 use crate::build::Ignored;
 use crate::config;
+use crate::deploy::Project;
 use crate::hint::Hinted;
 
 /// An editor saves in several steps, and git changes many files.

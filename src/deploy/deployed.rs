@@ -108,7 +108,7 @@ impl Deployed {
         .await
     }
 
-    pub(super) async fn machine_token(&self, client: &str) -> Result<String> {
+    pub async fn machine_token(&self, client: &str) -> Result<String> {
         let client_id = self.state.output(client, "id");
         let client_id = client_id.ok_or_else(|| self.missing("is not deployed in full"))?;
         let (pool, login_url) = (self.output("user_pool_id")?, self.url("login_url")?);

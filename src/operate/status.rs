@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::Deployed;
 use crate::aws::{self, Place};
+use crate::deploy::Deployed;
 use crate::engine::lock::{self, Holder};
 use crate::engine::{FieldChange, Health, Inspection};
 use crate::stack::id;

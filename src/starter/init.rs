@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use itertools::Itertools;
 
-use super::sources::agent_template;
 use crate::build::templates;
 use crate::config::{self, Pattern};
+use crate::deploy::agent_template;
 use crate::hint::problem;
 
 const MAX_NAME: usize = 35;

@@ -9,7 +9,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::Project;
+use crate::deploy::Project;
 use crate::emulator::{self, Live, Options, Running};
 use crate::hint::{Hinted, problem};
 use crate::stack::DEV_PORT;

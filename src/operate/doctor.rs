@@ -5,10 +5,10 @@ use std::path::Path;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::{Location, Project, Selection, Session, Sources};
 use crate::aws::calls;
 use crate::build::Prerequisite;
 use crate::config::{NetworkMode, Paths};
+use crate::deploy::{Location, Project, Selection, Session, Sources};
 use crate::hint::{Explanation, explain, problem};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

@@ -10,9 +10,9 @@ use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{Deployed, Workload};
 use crate::agui::{self, Bridge, Checked, Input, Mcp};
 use crate::aws::calls;
+use crate::deploy::{Deployed, Workload};
 use crate::hint::{Explanation, explain, problem};
 use crate::stack::id;
 

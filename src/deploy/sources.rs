@@ -221,7 +221,7 @@ fn lambda_code(planned: &Planned) -> Code {
     }
 }
 
-pub(super) fn agent_template(pattern: Pattern) -> &'static str {
+pub fn agent_template(pattern: Pattern) -> &'static str {
     match pattern {
         Pattern::Strands | Pattern::Custom => "agents/strands",
         Pattern::LangGraph => "agents/langgraph",

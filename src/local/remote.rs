@@ -9,8 +9,8 @@ use async_trait::async_trait;
 use aws_credential_types::Credentials;
 use tokio::sync::Mutex;
 
-use super::{Deployed, Project, Session};
 use crate::aws::calls;
+use crate::deploy::{Deployed, Project, Session};
 use crate::emulator;
 use crate::hint::problem;
 use crate::stack::{Borrowed, id};

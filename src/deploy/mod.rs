@@ -1,0 +1,16 @@
+//! Changes a stack: joins config, builds, the graph, the engine and AWS. Knows nothing of terminals.
+
+mod deployed;
+mod guards;
+mod project;
+mod proposal;
+mod saved_plan;
+mod session;
+mod sources;
+
+pub use deployed::{Deployed, Login, Workload};
+pub use project::{Location, Project};
+pub use proposal::{Intent, Proposal, Selection};
+pub use saved_plan::SavedPlan;
+pub use session::Session;
+pub use sources::{Sources, agent_template};

@@ -1,0 +1,5 @@
+//! Looks after a stack that is deployed.
+
+pub mod doctor;
+pub mod status;
+pub mod verify;
