@@ -10,8 +10,9 @@ use super::view::Output;
 use crate::config::Paths;
 use crate::deploy::{Deployed, Location, Project, Session};
 use crate::engine::step::Interrupted;
-use crate::local::{LocalCloud, Purpose, Server};
+use crate::local::{LocalCloud, Purpose, Remote, Server};
 use crate::platform;
+use crate::stack::Mode;
 
 pub struct App {
     pub global: Global,
@@ -36,10 +37,13 @@ impl App {
     pub fn location(&self) -> Location {
         Location {
             environment: self.global.env.clone(),
-            local: self.global.local,
+            mode: if self.global.local {
+                Mode::Local
+            } else {
+                Mode::Aws
+            },
             region: self.global.region.clone(),
             profile: self.global.profile.clone(),
-            remote: None,
         }
     }
 
@@ -49,16 +53,26 @@ impl App {
 
     /// For a local project, the first call starts or joins the emulator.
     pub async fn session(&self, project: Project, purpose: Purpose) -> Result<Session> {
+        self.session_beside(None, project, purpose).await
+    }
+
+    /// As `session`, with the deployed stack that `dev --remote` uses.
+    pub async fn session_beside(
+        &self,
+        remote: Option<&Remote>,
+        project: Project,
+        purpose: Purpose,
+    ) -> Result<Session> {
         let mut cloud = self.cloud.lock().await;
-        if project.location.local && cloud.is_none() {
+        if project.location.mode.is_local() && cloud.is_none() {
             let waiting = || {
                 self.out.note(
                     "Waiting for another corelift command, which holds the lock on the local data",
                 )
             };
-            *cloud = Some(LocalCloud::open(&project, purpose, waiting).await?);
+            *cloud = Some(LocalCloud::open(&project, purpose, remote, waiting).await?);
         }
-        let endpoint = cloud.as_ref().filter(|_| project.location.local);
+        let endpoint = cloud.as_ref().filter(|_| project.location.mode.is_local());
         Session::open(project, endpoint.map(|cloud| cloud.url.clone())).await
     }
 

@@ -6,17 +6,19 @@ use serde_json::json;
 use super::app::App;
 use super::view::failure::Reported;
 use super::view::{outcome, plan, progress::Progress};
-use crate::deploy::{Intent, Proposal, Session};
+use crate::deploy::gate::Cleared;
+use crate::deploy::{Intent, Session};
 use crate::engine::Outcome;
 use crate::engine::step::Interrupted;
 use crate::hint::{problem, with_hint};
 
 /// An apply that did not do everything is an error.
-pub async fn apply(app: &App, session: &Session, proposal: Proposal) -> Result<Outcome> {
-    let (intent, mut report) = (proposal.intent, plan::json(&proposal));
+pub async fn apply(app: &App, session: &Session, cleared: Cleared) -> Result<Outcome> {
+    let proposal = cleared.proposal();
+    let (intent, mut report) = (proposal.intent, plan::json(proposal));
     let progress = Progress::start(&app.out);
     let _writing = app.writing().await;
-    let applied = proposal
+    let applied = cleared
         .apply(session, progress.listener(), app.stop.clone())
         .await;
     drop(progress);

@@ -12,6 +12,7 @@ use super::prompt::Consent;
 use super::view::{outcome, plan};
 use super::{destroy, outputs, verify};
 use crate::config::Paths;
+use crate::deploy::gate::{self, Allowances};
 use crate::deploy::{Deployed, Intent, Proposal, SavedPlan};
 use crate::engine::Action;
 use crate::local::Purpose;
@@ -58,22 +59,24 @@ pub async fn run(app: &App, args: Args) -> Result<()> {
         return plan::report(&app.out, &proposal);
     }
     plan::preview(&app.out, &proposal)?;
-    proposal.allow_data_loss(args.allow_data_loss)?;
+
     if matches!(intent, Intent::Destroy { .. }) {
-        session.project.allow_destroy()?;
         return destroy::carry_out(app, &session, proposal, &consent).await;
     }
-    if !proposal.is_idle() {
-        app.out.warn_all(proposal.preflight(&session).await?);
-    }
+    let allowed = Allowances {
+        data_loss: args.allow_data_loss,
+    };
+    let cleared = gate::pass(&session, proposal, allowed).await?;
+    app.out.warn_all(&cleared.warnings);
+    let proposal = cleared.proposal();
     if !proposal.plan.changes.is_empty() {
         consent.ask("Apply these changes?").await?;
     }
     let (mut report, creates) = (
-        plan::json(&proposal),
+        plan::json(proposal),
         proposal.plan.count(Action::Create) > 0,
     );
-    let applied = apply(app, &session, proposal).await?;
+    let applied = apply(app, &session, cleared).await?;
     outcome::show_time(&app.out, "Deployed", &applied);
     report["time"] = outcome::time_json(&applied);
     report["outputs"] = json!(applied.state.outputs);

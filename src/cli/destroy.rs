@@ -7,6 +7,7 @@ use super::apply::apply;
 use super::prompt::Consent;
 use super::view::{outcome, plan};
 use crate::config::Paths;
+use crate::deploy::gate::{self, Allowances};
 use crate::deploy::{Intent, Proposal, Session};
 use crate::local::Purpose;
 
@@ -25,9 +26,7 @@ pub struct Args {
 
 pub async fn run(app: &App, args: Args) -> Result<()> {
     let project = app.project(Paths::Ignored)?;
-    if !args.dry_run {
-        project.allow_destroy()?;
-    }
+
     let consent = Consent::new(args.yes || args.dry_run, "destroy")?;
     let session = app.session(project, Purpose::Look).await?;
     let proposal = Proposal::make(
@@ -50,14 +49,14 @@ pub async fn carry_out(
     proposal: Proposal,
     consent: &Consent,
 ) -> Result<()> {
-    if !proposal.is_idle() {
-        proposal.preflight(session).await?;
+    let cleared = gate::pass(session, proposal, Allowances::default()).await?;
+    if !cleared.proposal().is_idle() {
         consent
             .ask(&format!("Destroy {}?", session.project.names.display))
             .await?;
     }
-    let mut report = plan::json(&proposal);
-    let applied = apply(app, session, proposal).await?;
+    let mut report = plan::json(cleared.proposal());
+    let applied = apply(app, session, cleared).await?;
     outcome::show_time(&app.out, "Destroyed", &applied);
     if !applied.state.resources.is_empty() {
         let heading = "Kept, until a deploy takes them back or a plain destroy removes them";

@@ -27,7 +27,7 @@ pub async fn run(app: &App, args: Args) -> Result<()> {
 
 /// The policy is needed before there are credentials, so it does without them.
 async fn place(app: &App, project: &Project) -> Result<Place> {
-    if !project.location.local {
+    if !project.location.mode.is_local() {
         project.connection().checked_region().await?;
     }
     let offline = project.offline_place().await?;

@@ -12,8 +12,9 @@ use super::app::App;
 use super::view::failure::{self, Reported};
 use super::view::{FORMAT_VERSION, printable};
 use crate::config::Paths;
-use crate::deploy::{Deployed, Workload};
+use crate::deploy::Deployed;
 use crate::local::Purpose;
+use crate::operate::logs::LogSource;
 
 /// CloudWatch allows an account few `FilterLogEvents` calls a second.
 const POLL: Duration = Duration::from_secs(1);
@@ -114,13 +115,17 @@ async fn read(
     args: Args,
     mut print: impl FnMut(Line) -> Result<()>,
 ) -> Result<()> {
-    let workloads: &[Workload] = match args.source {
-        None => &Workload::ALL,
-        Some(Source::Agent) => &[Workload::Agent],
-        Some(Source::Bridge) => &[Workload::Bridge],
-        Some(Source::Tools) => &[Workload::Tools],
+    let workloads: &[LogSource] = match args.source {
+        None => &LogSource::ALL,
+        Some(Source::Agent) => &[LogSource::Agent],
+        Some(Source::Bridge) => &[LogSource::Bridge],
+        Some(Source::Tools) => &[LogSource::Tools],
     };
-    let writers: HashMap<_, _> = deployed.log_groups(workloads).into_iter().collect();
+    let writers: HashMap<_, _> = deployed
+        .log_groups(workloads)
+        .into_iter()
+        .map(|(group, writer)| (group, writer.address().id().to_owned()))
+        .collect();
     let mut reader = deployed.logs(workloads, args.since.as_millisecond(), args.filter);
     while !app.out.is_closed() {
         match reader.next().await? {

@@ -13,8 +13,8 @@ use std::path::{Path, PathBuf};
 
 pub use load::{Loaded, Paths, load, schema};
 pub use model::{
-    Config, DeploymentType, NetworkMode, Pattern, PlatformVersion, Reference, RoleName, Statement,
-    Variable,
+    Backend, Config, DeploymentType, NetworkMode, Pattern, PlatformVersion, Reference, RoleName,
+    Statement, Variable,
 };
 pub use problem::Problems;
 pub use target::Target;

@@ -37,6 +37,17 @@ pub struct Target {
     pub oauth: Option<Oauth>,
 }
 
+impl Target {
+    /// Whether corelift builds and deploys its function.
+    pub fn is_built(&self) -> bool {
+        self.function_arn.is_none() && self.mcp_url.is_none() && self.openapi.is_none()
+    }
+
+    pub fn handler(&self) -> &str {
+        self.handler.as_deref().unwrap_or("handler.handler")
+    }
+}
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[schemars(inline, extend("x-expected" = "the name or ARN of a credential provider in AgentCore Identity"))]
 pub struct Provider(

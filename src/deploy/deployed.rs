@@ -4,34 +4,14 @@ use anyhow::Result;
 
 use super::Session;
 use crate::agui::Bridge;
-use crate::aws::calls::{self, LogReader, UserSummary};
-use crate::engine::{Inspection, Snapshot, State};
+use crate::aws::calls;
+use crate::engine::{Inspection, Record, Snapshot, State};
 use crate::hint::problem;
-use crate::stack::id;
+use crate::stack::{Address, address};
 
 pub struct Login {
     pub email: String,
     pub password: String,
-}
-
-/// A part of the stack that runs code, and so writes logs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Workload {
-    Agent,
-    Bridge,
-    Tools,
-}
-
-impl Workload {
-    pub const ALL: [Self; 3] = [Self::Agent, Self::Bridge, Self::Tools];
-
-    fn id_prefix(self) -> &'static str {
-        match self {
-            Self::Agent => "agent.",
-            Self::Bridge => "bridge.",
-            Self::Tools => "tool.",
-        }
-    }
 }
 
 pub struct Deployed {
@@ -51,7 +31,7 @@ impl Deployed {
 
     pub fn missing(&self, what: &str) -> anyhow::Error {
         let (project, place) = (&self.session.project, self.session.place());
-        let (place, other) = match project.location.local {
+        let (place, other) = match project.location.mode.is_local() {
             true => ("locally".to_owned(), ""),
             false => (
                 format!("in account {}, {}", place.account, place.region),
@@ -79,7 +59,8 @@ impl Deployed {
             .url
             .as_deref()
             .unwrap_or_default();
-        if project.location.local && !format!("{url}/").starts_with(&format!("{origin}/")) {
+        if project.location.mode.is_local() && !format!("{url}/").starts_with(&format!("{origin}/"))
+        {
             return Err(problem(
                 format!(
                     "the stack was deployed at {url}, and that port is in use or not the one asked for"
@@ -96,7 +77,7 @@ impl Deployed {
     /// A user's access token, or else the operator's.
     pub async fn token(&self, login: Option<&Login>) -> Result<String> {
         let Some(Login { email, password }) = login else {
-            return self.machine_token(id::OPERATOR_CLIENT).await;
+            return self.machine_token(address::OPERATOR_CLIENT).await;
         };
         self.url("issuer")?;
         calls::user_token(
@@ -108,8 +89,8 @@ impl Deployed {
         .await
     }
 
-    pub async fn machine_token(&self, client: &str) -> Result<String> {
-        let client_id = self.state.output(client, "id");
+    pub async fn machine_token(&self, client: Address) -> Result<String> {
+        let client_id = self.state.output(client.id(), "id");
         let client_id = client_id.ok_or_else(|| self.missing("is not deployed in full"))?;
         let (pool, login_url) = (self.output("user_pool_id")?, self.url("login_url")?);
         calls::machine_token(&self.session.aws, pool, client_id, login_url).await
@@ -119,50 +100,10 @@ impl Deployed {
         Bridge::new(self.url("bridge_url")?, &self.token(login).await?)
     }
 
-    /// Invites the user, or gives them `password` for good. Says whether the user is new.
-    pub async fn add_user(&self, email: &str, password: Option<&str>) -> Result<bool> {
-        calls::add_user(
-            &self.session.aws,
-            self.output("user_pool_id")?,
-            email,
-            password,
-        )
-        .await
-    }
-
-    pub async fn users(&self) -> Result<Vec<UserSummary>> {
-        calls::list_users(&self.session.aws, self.output("user_pool_id")?).await
-    }
-
-    /// Says whether there was such a user.
-    pub async fn remove_user(&self, email: &str) -> Result<bool> {
-        calls::remove_user(&self.session.aws, self.output("user_pool_id")?, email).await
-    }
-
-    /// Each log group's name, with the resource that writes to it: `agent`, `bridge` or `tool.NAME`.
-    pub fn log_groups(&self, workloads: &[Workload]) -> Vec<(String, String)> {
-        let is_wanted = |id: &str| workloads.iter().any(|it| id.starts_with(it.id_prefix()));
-        let group = |id: &String| {
-            let writer = id.strip_suffix(".logs")?;
-            Some((self.state.output(id, "name")?.to_owned(), writer.to_owned()))
-        };
-        self.state
-            .resources
-            .keys()
-            .filter(|id| is_wanted(id))
-            .filter_map(group)
-            .collect()
-    }
-
-    pub fn logs(&self, workloads: &[Workload], since_ms: i64, filter: Option<String>) -> LogReader {
-        let groups = self.log_groups(workloads).into_iter().map(|(name, _)| name);
-        LogReader::new(&self.session.aws, groups.collect(), since_ms, filter)
-    }
-
     /// How the resources that `wanted` picks are now, against what was deployed.
-    pub async fn inspect(&self, wanted: impl Fn(&str) -> bool) -> Result<Vec<Inspection>> {
+    pub async fn inspect(&self, wanted: impl Fn(&Record) -> bool) -> Result<Vec<Inspection>> {
         let mut state = self.state.clone();
-        state.resources.retain(|id, _| wanted(id));
+        state.resources.retain(|_, record| wanted(record));
         self.session.engine().inspect(&state).await
     }
 }

@@ -1,14 +1,15 @@
 //! Changes a stack: joins config, builds, the graph, the engine and AWS. Knows nothing of terminals.
 
+mod apply;
 mod deployed;
-mod guards;
+pub mod gate;
 mod project;
 mod proposal;
 mod saved_plan;
 mod session;
 mod sources;
 
-pub use deployed::{Deployed, Login, Workload};
+pub use deployed::{Deployed, Login};
 pub use project::{Location, Project};
 pub use proposal::{Intent, Proposal, Selection};
 pub use saved_plan::SavedPlan;

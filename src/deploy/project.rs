@@ -1,15 +1,14 @@
 //! One stack, as the config and the command line describe it.
 
 use std::path::Path;
-use std::sync::Arc;
 
 use anyhow::Result;
 
 use super::sources;
 use crate::aws::{self, Connection, Endpoints, Place};
 use crate::config::{self, Config, Loaded, Paths};
-use crate::local::Remote;
-use crate::stack::Names;
+
+use crate::stack::{Mode, Names};
 
 /// Stand in for what only AWS could say, when there is no connection.
 const OFFLINE_ACCOUNT: &str = "000000000000";
@@ -19,11 +18,9 @@ const OFFLINE_REGION: &str = "us-east-1";
 #[derive(Clone, Debug, Default)]
 pub struct Location {
     pub environment: Option<String>,
-    pub local: bool,
+    pub mode: Mode,
     pub region: Option<String>,
     pub profile: Option<String>,
-    /// The deployed stack that a local one uses, under `dev --remote`.
-    pub remote: Option<Arc<Remote>>,
 }
 
 /// One stack, as its config describes it.
@@ -38,13 +35,13 @@ impl Project {
     pub fn load(file: &Path, location: Location, paths: Paths) -> Result<Self> {
         let environment = location.environment.as_deref();
         let mut loaded = config::load(file, environment, paths)?;
-        if location.local {
+        if location.mode.is_local() {
             // These name things in an AWS account, which a laptop does not have.
             loaded.config.account = None;
             loaded.config.permissions_boundary = None;
             loaded.config.roles = Default::default();
         }
-        if location.remote.is_some() {
+        if location.mode.borrowed().is_some() {
             loaded.config.gateway.targets = Some(Default::default());
         }
         Ok(Self {
@@ -87,7 +84,7 @@ impl Project {
         ] {
             words.extend(value.iter().flat_map(|value| [flag, value]));
         }
-        words.extend(self.location.local.then_some("--local"));
+        words.extend(self.location.mode.is_local().then_some("--local"));
         words
             .iter()
             .map(|word| format!(" {}", shell_words::quote(word)))
@@ -110,7 +107,7 @@ impl Project {
 
     /// The account and region as far as they are known with no call.
     pub async fn offline_place(&self) -> Result<Place> {
-        let region = match self.location.local {
+        let region = match self.location.mode.is_local() {
             true => self.connection().region,
             false => aws::configured_region(&self.connection()).await,
         };

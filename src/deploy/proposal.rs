@@ -1,27 +1,16 @@
 //! A plan with all that it was made from, ready to be shown, saved or applied.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
-use tokio_util::sync::CancellationToken;
 
 use super::{Project, Session, Sources};
 use crate::aws::{self, Place};
-use crate::build::{Artifacts, Pin};
-use crate::engine::lock::Claim;
-use crate::engine::{
-    self, Action, Apply, Builds, Engine, Goal, Graph, Listener, Observed, Outcome, Plan, Snapshot,
-    State,
-};
+use crate::build::Pin;
+use crate::engine::{self, Action, Goal, Graph, Observed, Plan, Snapshot};
 use crate::hint::problem;
-use crate::stack::{self, id};
-
-const LEASE_VARIABLE: &str = "CORELIFT_LOCK_LEASE_SECONDS";
-/// Long enough to outlast a network's hiccup, and short enough to wait out after a crash.
-const DEFAULT_LEASE: Duration = Duration::from_secs(60);
+use crate::stack::{self, WorkloadId, address};
 
 /// Which parts a deploy touches.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -30,6 +19,16 @@ pub struct Selection {
     pub skip_backend: bool,
     /// Move the agent to its base image's newest digest.
     pub pull: bool,
+}
+
+impl Selection {
+    /// Whether it leaves a workload as it is; `None` stands for what belongs to no workload.
+    pub(super) fn skips(self, workload: Option<&WorkloadId>) -> bool {
+        match workload {
+            Some(WorkloadId::Site) => self.skip_frontend,
+            _ => self.skip_backend,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -70,7 +69,7 @@ pub struct Proposal {
     pub(super) graph: Graph,
     pub(super) snapshot: Snapshot,
     /// The base image that `--pull` moves to.
-    pulled: Option<Pin>,
+    pub(super) pulled: Option<Pin>,
     /// The hashes of sources that are not to be deployed.
     left_out: Vec<String>,
 }
@@ -88,7 +87,7 @@ impl Proposal {
         if intent.selection().pull {
             let newest = proposal.sources.newest_base().await?;
             let current = observed
-                .get(id::IMAGE)
+                .get(address::IMAGE.id())
                 .and_then(|image| image.outputs.get("base_digest"));
             proposal.pulled = newest.filter(|pin| Some(&pin.digest) != current);
         }
@@ -139,14 +138,14 @@ impl Proposal {
                 forced: (self.pulled.iter())
                     .map(|pin| {
                         (
-                            id::IMAGE.to_owned(),
+                            address::IMAGE.id().to_owned(),
                             format!("{} is now {}", pin.name, pin.digest),
                         )
                     })
                     .collect::<BTreeMap<_, _>>(),
             },
             Intent::Destroy { keep_data } => Goal::Destroy {
-                keep: keep_data.then(|| [id::BUCKET.to_owned()].into()),
+                keep: keep_data.then(|| [address::BUCKET.id().to_owned()].into()),
             },
         };
         self.plan = engine::plan(
@@ -159,7 +158,11 @@ impl Proposal {
         if let Intent::Deploy(Selection {
             skip_backend: true, ..
         }) = self.intent
-            && let Some(needed) = self.plan.changes.iter().find(|it| !id::is_frontend(&it.id))
+            && let Some(needed) = self
+                .plan
+                .changes
+                .iter()
+                .find(|it| WorkloadId::owning(&it.id) != Some(WorkloadId::Site))
         {
             return Err(problem(
                 format!("the frontend needs `{}`, which is not deployed", needed.id),
@@ -171,12 +174,12 @@ impl Proposal {
 
     fn skipped(&self, selection: Selection) -> BTreeSet<String> {
         let desired = self.graph.nodes().iter().map(|node| &node.id);
-        let is_skipped = |id: &&String| match id::is_frontend(id) {
-            true => selection.skip_frontend,
-            false => selection.skip_backend,
-        };
-        let left_out = (self.graph.nodes().iter())
-            .filter(|node| (self.left_out.iter()).any(|hash| node.spec["source_hash"] == **hash));
+        let is_skipped = |id: &&String| selection.skips(WorkloadId::owning(id).as_ref());
+        let left_out = self.graph.nodes().iter().filter(|node| {
+            node.artifact
+                .as_ref()
+                .is_some_and(|hash| self.left_out.contains(hash))
+        });
         desired
             .chain(self.snapshot.state.resources.keys())
             .filter(is_skipped)
@@ -201,96 +204,8 @@ impl Proposal {
             .iter()
             .filter(|change| change.action != Action::Delete);
         writes.filter_map(|change| {
-            let hash = self.graph.get(&change.id)?.spec["source_hash"].as_str()?;
+            let hash = self.graph.get(&change.id)?.artifact.as_deref()?;
             Some((change.id.as_str(), hash))
         })
     }
-
-    pub async fn apply(
-        self,
-        session: &Session,
-        listener: Listener,
-        stop: CancellationToken,
-    ) -> Result<Outcome> {
-        if self.is_idle() {
-            return Ok(Outcome {
-                state: self.plan.state,
-                ..Outcome::default()
-            });
-        }
-        if self.uploads().any(|(resource, _)| resource == id::IMAGE)
-            && let Some(pin) = self
-                .pulled
-                .clone()
-                .or_else(|| deployed_base(&self.plan.state))
-        {
-            self.sources.hold_base(pin)?;
-        }
-        let mut builds = Builds::new();
-        for (resource, hash) in self.uploads() {
-            let (builder, hash) = (self.sources.builder.clone(), hash.to_owned());
-            builds.insert(
-                resource.to_owned(),
-                Box::pin(async move { builder.get(&hash).await.map(drop) }),
-            );
-        }
-        let engine = Arc::new(Engine {
-            context: session.aws.with_artifacts(self.sources.builder),
-            ..session.engine()
-        });
-        let apply = Apply {
-            graph: self.graph,
-            plan: self.plan,
-            snapshot: self.snapshot,
-            store: session.store.clone(),
-            claim: claim(session, self.intent)?,
-            builds,
-            listener,
-            stop,
-        };
-        engine.apply(apply).await
-    }
-}
-
-fn deployed_base(state: &State) -> Option<Pin> {
-    let output = |name| {
-        state
-            .output(id::IMAGE, name)
-            .filter(|value| !value.is_empty())
-    };
-    Some(Pin {
-        name: output("base_name")?.to_owned(),
-        digest: output("base_digest")?.to_owned(),
-    })
-}
-
-fn claim(session: &Session, intent: Intent) -> Result<Claim> {
-    let lease = match std::env::var(LEASE_VARIABLE)
-        .ok()
-        .filter(|text| !text.is_empty())
-    {
-        None => DEFAULT_LEASE,
-        Some(text) => (text
-            .parse()
-            .ok()
-            .filter(|seconds| (1..=3600).contains(seconds)))
-        .map(Duration::from_secs)
-        .ok_or_else(|| {
-            problem(
-                format!("{LEASE_VARIABLE} is `{text}`"),
-                "give 1 to 3600 seconds",
-            )
-        })?,
-    };
-    let host = gethostname::gethostname();
-    Ok(Claim {
-        who: format!(
-            "{} on {} (process {})",
-            session.aws.caller_arn,
-            host.display(),
-            std::process::id()
-        ),
-        operation: intent.name().to_owned(),
-        lease,
-    })
 }

@@ -43,11 +43,11 @@ impl SavedPlan {
             stack: proposal.project.names.owner.clone(),
             account: proposal.place.account.clone(),
             region: proposal.place.region.clone(),
-            local: proposal.project.location.local,
+            local: proposal.project.location.mode.is_local(),
             intent: proposal.intent,
             config_hash: hash(&serde_json::to_value(proposal.project.config())?),
             source_hashes: parts
-                .map(|(name, part)| (name.clone(), part.hash.clone()))
+                .map(|(name, part)| (name.to_string(), part.hash.clone()))
                 .collect(),
             state_revision: proposal.snapshot.revision.clone(),
             changes: proposal.plan.changes.clone(),

@@ -9,75 +9,60 @@ use anyhow::{Context, Result};
 use super::{Project, Selection};
 use crate::aws::Place;
 use crate::build::{self, Builder, Packaging, Pin, Planned, Recipe, Source, templates};
-use crate::config::{self, DeploymentType, Pattern, Target, Variable};
+use crate::config::{self, Backend, DeploymentType, Pattern, Target, Variable};
 use crate::engine::{looks_sensitive, step};
-use crate::stack::{AgentCode, Code, Inputs, TargetInput};
+use crate::stack::{self, Code, Inputs, TargetInput, Workload, WorkloadId, WorkloadSettings};
 
-const AGENT: &str = "agent";
-const SAMPLE_TARGET: &str = "sample";
-const DEFAULT_HANDLER: &str = "handler.handler";
 const DEFAULT_SCHEMA: &str = "tools.json";
 
 pub struct Sources {
     pub(super) builder: Arc<Builder>,
     pub(super) inputs: Inputs,
-    /// By `agent`, `bridge`, `frontend` or `tool NAME`.
-    pub parts: BTreeMap<String, Planned>,
+    pub parts: BTreeMap<WorkloadId, Planned>,
     pub warnings: Vec<String>,
     agent: Option<Recipe>,
 }
 
 /// Inputs for a graph whose artifacts do not matter, so that no source has to be there.
 pub(super) fn unread(project: &Project, place: &Place) -> Inputs {
-    let (backend, local) = (&project.config().backend, project.location.local);
     let code = Code {
         hash: "0".repeat(64),
-        runtime: String::new(),
+        ..Code::default()
     };
-    let registry = format!(".dkr.ecr.{}.amazonaws.com/", place.region);
-    let agent = match (&backend.image, backend.deployment_type) {
-        (Some(uri), _) if !local && uri.contains(&registry) => {
-            AgentCode::InEcr { uri: uri.clone() }
-        }
-        (_, DeploymentType::Docker) => AgentCode::Image {
-            hash: code.hash.clone(),
-        },
-        (_, DeploymentType::Zip) => AgentCode::Zip {
-            code: code.clone(),
-            entry_point: Vec::new(),
-        },
-    };
-    let sample = || [(SAMPLE_TARGET.to_owned(), Target::default())].into();
-    let targets = project
-        .config()
-        .gateway
-        .targets
-        .clone()
-        .unwrap_or_else(sample);
-    let target = |(name, config): (String, Target)| {
-        let is_built = [&config.function_arn, &config.mcp_url, &config.openapi]
-            .iter()
-            .all(|it| it.is_none());
-        let handler = config.handler.clone().unwrap_or(DEFAULT_HANDLER.into());
-        let code = is_built.then(|| (code.clone(), handler));
+    let target = |(name, config)| {
         (
             name,
             TargetInput {
                 config,
-                code,
                 ..TargetInput::default()
             },
         )
     };
     Inputs {
-        local,
-        borrowed: (project.location.remote.as_ref()).map(|it| it.borrowed.clone()),
+        mode: project.location.mode.clone(),
         arm64: machine(project).is_arm64(),
-        agent,
-        targets: targets.into_iter().map(target).collect(),
-        site: code.hash.clone(),
-        bridge: code,
+        code: built(project, place)
+            .map(|workload| (workload.id, code.clone()))
+            .collect(),
+        targets: stack::targets(project.config()).map(target).collect(),
     }
+}
+
+/// Every workload but an agent whose image is in this region's ECR, which runs from there.
+fn built(project: &Project, place: &Place) -> impl Iterator<Item = Workload> {
+    let registry = format!(".dkr.ecr.{}.amazonaws.com/", place.region);
+    let is_local = project.location.mode.is_local();
+    let workloads = stack::workloads(project.config()).into_iter();
+    workloads.filter(move |workload| match &workload.settings {
+        WorkloadSettings::Agent(backend) => {
+            is_local
+                || !backend
+                    .image
+                    .as_ref()
+                    .is_some_and(|uri| uri.contains(&registry))
+        }
+        _ => true,
+    })
 }
 
 impl Sources {
@@ -96,21 +81,15 @@ impl Sources {
             warnings: Vec::new(),
             agent: None,
         };
-        let config = project.config();
-        if !selection.skip_backend {
-            sources.read_agent(project)?;
-            sources.read_targets(project)?;
-            let bridge = source(project, &config.bridge.source, "bridge");
-            sources.inputs.bridge = lambda_code(&sources.add("bridge", &Recipe::Bridge(bridge))?);
-            sources.warnings.extend(plain_secrets(project));
+        for workload in built(project, place).filter(|it| !selection.skips(Some(&it.id))) {
+            sources.add(project, &workload)?;
         }
-        if !selection.skip_frontend && config.frontend.is_enabled() {
-            let site = Recipe::Site(build::Site {
-                source: source(project, &config.frontend.source, "frontend"),
-                build_command: config.frontend.build_command.clone(),
-                output: config.frontend.output.clone(),
-            });
-            sources.inputs.site = sources.add("frontend", &site)?.hash;
+        if !selection.skip_backend {
+            for (name, input) in &mut sources.inputs.targets {
+                describe_tools(project, name, input)?;
+            }
+            sources.warnings.extend(other_framework(project));
+            sources.warnings.extend(plain_secrets(project));
         }
         Ok(sources)
     }
@@ -122,7 +101,7 @@ impl Sources {
 
     /// What the name of the agent's base image points to now.
     pub(super) async fn newest_base(&self) -> Result<Option<Pin>> {
-        match self.parts.get(AGENT) {
+        match self.parts.get(&WorkloadId::Agent) {
             Some(agent) => self.builder.resolve_base(&agent.hash).await,
             None => Ok(None),
         }
@@ -144,58 +123,52 @@ impl Sources {
         recipe.map_or(Ok(()), |recipe| self.builder.plan(&recipe).map(drop))
     }
 
-    fn add(&mut self, part: &str, recipe: &Recipe) -> Result<Planned> {
-        let planned = self.builder.plan(recipe)?;
-        self.warnings.extend(planned.warnings.iter().cloned());
-        self.parts.insert(part.to_owned(), planned.clone());
-        Ok(planned)
-    }
-
-    fn read_agent(&mut self, project: &Project) -> Result<()> {
-        if matches!(self.inputs.agent, AgentCode::InEcr { .. }) {
-            return Ok(());
-        }
-        let recipe = agent_recipe(project);
-        let planned = self.add(AGENT, &recipe)?;
-        self.agent = Some(recipe);
-        self.warnings.extend(other_framework(project));
-        self.inputs.agent = match self.inputs.agent {
-            AgentCode::Zip { .. } => AgentCode::Zip {
-                code: Code {
-                    runtime: planned
-                        .runtime
-                        .map(|it| it.agentcore_name())
-                        .unwrap_or_default(),
-                    hash: planned.hash,
-                },
-                entry_point: planned.entry_point,
-            },
-            _ => AgentCode::Image { hash: planned.hash },
+    fn add(&mut self, project: &Project, workload: &Workload) -> Result<()> {
+        let recipe = recipe(project, workload);
+        let planned = self.builder.plan(&recipe)?;
+        let runtime = planned
+            .runtime
+            .as_ref()
+            .map(|runtime| match workload.settings {
+                WorkloadSettings::Agent(_) => runtime.agentcore_name(),
+                _ => runtime.lambda_name(),
+            });
+        let code = Code {
+            hash: planned.hash.clone(),
+            runtime: runtime.unwrap_or_default(),
+            entry_point: planned.entry_point.clone(),
         };
-        Ok(())
-    }
-
-    fn read_targets(&mut self, project: &Project) -> Result<()> {
-        let mut targets = std::mem::take(&mut self.inputs.targets);
-        for (name, input) in &mut targets {
-            if let Some((code, handler)) = &mut input.code {
-                let recipe = Recipe::Tool(build::Tool {
-                    source: source(project, &input.config.source, "tools"),
-                    target: machine(project),
-                    handler: handler.clone(),
-                    python_version: None,
-                });
-                *code = lambda_code(&self.add(&format!("tool {name}"), &recipe)?);
-            }
-            describe_tools(project, name, input)?;
+        if workload.id == WorkloadId::Agent {
+            self.agent = Some(recipe);
         }
-        self.inputs.targets = targets;
+        self.warnings.extend(planned.warnings.iter().cloned());
+        self.inputs.code.insert(workload.id.clone(), code);
+        self.parts.insert(workload.id.clone(), planned);
         Ok(())
     }
 }
 
+fn recipe(project: &Project, workload: &Workload) -> Recipe {
+    let source = |template| source(project, &workload.source, template);
+    match &workload.settings {
+        WorkloadSettings::Agent(backend) => agent_recipe(project, backend),
+        WorkloadSettings::Tool(target) => Recipe::Tool(build::Tool {
+            source: source("tools"),
+            target: machine(project),
+            handler: target.handler().to_owned(),
+            python_version: None,
+        }),
+        WorkloadSettings::Bridge => Recipe::Bridge(source("bridge")),
+        WorkloadSettings::Site => Recipe::Site(build::Site {
+            source: source("frontend"),
+            build_command: project.config().frontend.build_command.clone(),
+            output: project.config().frontend.output.clone(),
+        }),
+    }
+}
+
 fn machine(project: &Project) -> build::Target {
-    match project.location.local {
+    match project.location.mode.is_local() {
         true => build::Target::Host,
         false => build::Target::LinuxArm64,
     }
@@ -210,17 +183,6 @@ fn source(project: &Project, folder: &Option<String>, template: &'static str) ->
     folder.as_deref().map_or(Source::Template(template), own)
 }
 
-fn lambda_code(planned: &Planned) -> Code {
-    Code {
-        hash: planned.hash.clone(),
-        runtime: planned
-            .runtime
-            .as_ref()
-            .map(|it| it.lambda_name())
-            .unwrap_or_default(),
-    }
-}
-
 pub fn agent_template(pattern: Pattern) -> &'static str {
     match pattern {
         Pattern::Strands | Pattern::Custom => "agents/strands",
@@ -229,8 +191,8 @@ pub fn agent_template(pattern: Pattern) -> &'static str {
     }
 }
 
-fn agent_recipe(project: &Project) -> Recipe {
-    let (backend, target) = (&project.config().backend, machine(project));
+fn agent_recipe(project: &Project, backend: &Backend) -> Recipe {
+    let target = machine(project);
     if let Some(name) = backend.image.clone() {
         return Recipe::ReadyImage {
             name,

@@ -13,6 +13,7 @@ use crate::hint::problem;
 #[async_trait]
 pub trait Operations<C>: Send + Sync {
     fn normalize(&self, spec: &Value) -> Result<Value>;
+    fn artifact(&self, spec: &Value) -> Result<Option<String>>;
     async fn read(&self, cx: &C, spec: &Value, known: &Outputs) -> Result<Option<Live<Value>>>;
     async fn create(&self, cx: &C, spec: &Value) -> Result<Outputs>;
     async fn update(&self, cx: &C, spec: &Value, live: &Live<Value>) -> Result<Outputs>;
@@ -69,6 +70,10 @@ fn with_spec<From, To>(live: &Live<From>, spec: To) -> Live<To> {
 impl<K: Kind> Operations<K::Context> for Typed<K> {
     fn normalize(&self, spec: &Value) -> Result<Value> {
         untyped(typed::<K>(spec)?)
+    }
+
+    fn artifact(&self, spec: &Value) -> Result<Option<String>> {
+        Ok(typed::<K>(spec)?.artifact().map(str::to_owned))
     }
 
     async fn read(

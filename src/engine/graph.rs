@@ -21,6 +21,8 @@ pub struct Node {
     pub id: String,
     pub kind: &'static str,
     pub spec: Value,
+    /// The hash of what it builds.
+    pub artifact: Option<String>,
     pub needs: BTreeMap<String, Need>,
     /// The resources that it lives inside, and so shares an owner with.
     pub parents: BTreeSet<String>,
@@ -31,6 +33,7 @@ pub struct Node {
 impl Graph {
     pub fn add<K: Kind>(&mut self, id: impl Into<String>, spec: K) -> Result<Handle> {
         let id = id.into();
+        let artifact = spec.artifact().map(str::to_owned);
         let spec = serde_json::to_value(spec)?;
         let parents = (K::RULES.found_by.iter())
             .filter_map(|path| field(&spec, path))
@@ -43,6 +46,7 @@ impl Graph {
             kind: K::RULES.name,
             needs: needs_of(&spec),
             spec,
+            artifact,
             parents,
             deletes_early: false,
         });

@@ -13,6 +13,8 @@ pub struct Inspection {
     /// `before` is the live value, and `after` the one that was deployed.
     pub drift: Vec<FieldChange>,
     pub outputs: Outputs,
+    /// The hash of the artifact that was deployed.
+    pub artifact: Option<String>,
 }
 
 impl<C: Send + Sync> Engine<C> {
@@ -20,11 +22,11 @@ impl<C: Send + Sync> Engine<C> {
         let mut observed = self.refresh(&Graph::default(), state).await?;
         let mut inspections = Vec::new();
         for (id, record) in &state.resources {
-            let rules = &find(&self.kinds, &record.kind)?.rules;
+            let kind = find(&self.kinds, &record.kind)?;
             let live = observed.remove(id);
             let drift = live.as_ref().map(|live| {
                 diff::compare(
-                    rules,
+                    &kind.rules,
                     &diff::concealed(&live.spec),
                     &record.spec,
                     Some(&record.spec),
@@ -37,6 +39,7 @@ impl<C: Send + Sync> Engine<C> {
                 health,
                 drift: drift.unwrap_or_default(),
                 outputs: outputs.unwrap_or_default(),
+                artifact: kind.run.artifact(&record.spec)?,
             });
         }
         Ok(inspections)

@@ -24,6 +24,11 @@ pub trait Kind: Serialize + DeserializeOwned + Send + Sync + 'static {
     /// Puts a spec into the one form that both the desired and the live side are compared in.
     fn normalize(&mut self) {}
 
+    /// The hash of the artifact that has to be built before it can be written.
+    fn artifact(&self) -> Option<&str> {
+        None
+    }
+
     /// Finds the resource, by the ids in `known` if there are any, else by name and tag.
     ///
     /// `self` is the spec last recorded in state, or the desired one when there is no record; only

@@ -9,6 +9,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+use super::Remote;
 use crate::deploy::Project;
 use crate::emulator::{self, Live, Options, Running};
 use crate::hint::{Hinted, problem};
@@ -66,12 +67,22 @@ impl Server {
 
 impl LocalCloud {
     /// `waiting` is called once if another short command has the data.
-    pub async fn open(project: &Project, purpose: Purpose, waiting: impl FnOnce()) -> Result<Self> {
+    pub async fn open(
+        project: &Project,
+        purpose: Purpose,
+        remote: Option<&Remote>,
+        waiting: impl FnOnce(),
+    ) -> Result<Self> {
         let root = project.loaded.folder.join(".corelift");
-        let ending = project.location.remote.as_ref().map_or("", |_| "-remote");
+        let ending = project.location.mode.borrowed().map_or("", |_| "-remote");
         let folder = Folder(root.join(format!("{}{ending}", project.names.slug)));
         if matches!(purpose, Purpose::Look | Purpose::Watch) && !folder.0.exists() {
-            let running = start(options(project, purpose, None).await?, purpose, None).await?;
+            let running = start(
+                options(project, purpose, remote, None).await?,
+                purpose,
+                None,
+            )
+            .await?;
             return Ok(Self::own(running, &folder, Vec::new()));
         }
         fs::create_dir_all(&folder.0)
@@ -80,7 +91,7 @@ impl LocalCloud {
         let mut waiting = Some(waiting);
         loop {
             if let Some(owner) = folder.try_lock("owner.lock")? {
-                return Self::serve(project, purpose, &folder, owner).await;
+                return Self::serve(project, purpose, remote, &folder, owner).await;
             }
             if folder.try_lock("serving.lock")?.is_none() {
                 return Self::join(purpose, folder).await;
@@ -93,11 +104,12 @@ impl LocalCloud {
     async fn serve(
         project: &Project,
         purpose: Purpose,
+        remote: Option<&Remote>,
         folder: &Folder,
         owner: File,
     ) -> Result<Self> {
         let mut ports = folder.ports()?;
-        let options = options(project, purpose, Some(folder.0.join("cloud"))).await?;
+        let options = options(project, purpose, remote, Some(folder.0.join("cloud"))).await?;
         let running = start(options, purpose, ports.deployed).await?;
         ports.listening = running.port;
         if matches!(purpose, Purpose::Deploy | Purpose::Serve { .. }) {
@@ -167,6 +179,7 @@ fn origin(port: impl std::fmt::Display) -> String {
 async fn options(
     project: &Project,
     purpose: Purpose,
+    remote: Option<&Remote>,
     data_dir: Option<PathBuf>,
 ) -> Result<Options> {
     let local = &project.config().local;
@@ -187,7 +200,7 @@ async fn options(
         },
         cache_dir: build::default_cache_dir()?,
         live: matches!(purpose, Purpose::Serve { .. }),
-        remote: (project.location.remote.as_ref()).map(|it| it.link.clone()),
+        remote: remote.map(|it| it.link.clone()),
         ..Options::default()
     })
 }

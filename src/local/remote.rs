@@ -13,7 +13,7 @@ use crate::aws::calls;
 use crate::deploy::{Deployed, Project, Session};
 use crate::emulator;
 use crate::hint::problem;
-use crate::stack::{Borrowed, id};
+use crate::stack::{Borrowed, address};
 
 /// Fetching credentials can take a call to AWS, and Cognito bills each machine token.
 const REUSED_FOR: Duration = Duration::from_secs(10 * 60);
@@ -35,7 +35,7 @@ impl Remote {
         let borrowed = borrowed.ok_or_else(|| deployed.missing("is not deployed in full"))?;
         deployed.output("gateway_url")?;
         let (session, place) = (&deployed.session, deployed.session.place().clone());
-        let web_client = &deployed.state.resources[id::WEB_CLIENT].spec;
+        let web_client = &deployed.state.resources[address::WEB_CLIENT.id()].spec;
         Ok(Self {
             return_urls: serde_json::from_value(web_client["callback_urls"].clone())?,
             account: place.account,
@@ -115,7 +115,7 @@ impl emulator::Access for Developer {
     }
 
     async fn gateway_token(&self) -> Result<String> {
-        let fetch = self.deployed.machine_token(id::GATEWAY_CLIENT);
+        let fetch = self.deployed.machine_token(address::GATEWAY_CLIENT);
         // The client's tokens last an hour.
         reused(&self.gateway_token, |_| None, fetch).await
     }

@@ -10,9 +10,9 @@ use tokio::sync::mpsc;
 use walkdir::WalkDir;
 
 use crate::build::Ignored;
-use crate::config;
 use crate::deploy::Project;
 use crate::hint::Hinted;
+use crate::{config, stack};
 
 /// An editor saves in several steps, and git changes many files.
 const QUIET: Duration = Duration::from_millis(30);
@@ -47,12 +47,8 @@ impl Watch {
         let config = project.config();
         let targets = || config.gateway.targets.iter().flat_map(|all| all.values());
         let resolve = |path: &String| config::resolve(&project.loaded.folder, path);
-        let parts = [
-            &config.backend.source,
-            &config.bridge.source,
-            &config.frontend.source,
-        ];
-        let sources = parts.into_iter().chain(targets().map(|it| &it.source));
+        let workloads = stack::workloads(config);
+        let sources = workloads.iter().map(|workload| &workload.source);
         let described = targets().flat_map(|target| [&target.schema, &target.openapi]);
         self.files = described.flatten().map(resolve).map(real).collect();
         (self.files).insert(real(std::path::absolute(&project.loaded.file)?));

@@ -102,7 +102,7 @@ pub async fn examine(file: &Path, location: Location) -> Vec<Finding> {
             );
         }
     }
-    if project.location.local
+    if project.location.mode.is_local()
         || findings
             .keep(
                 "region",

@@ -9,7 +9,7 @@ use crate::aws::{self, Place};
 use crate::deploy::Deployed;
 use crate::engine::lock::{self, Holder};
 use crate::engine::{FieldChange, Health, Inspection};
-use crate::stack::id;
+use crate::stack::address;
 
 #[derive(Serialize)]
 pub struct Status {
@@ -41,6 +41,7 @@ impl Resource {
             health,
             drift,
             outputs,
+            ..
         } = inspection;
         let (health, detail) = match health {
             None => ("missing", None),
@@ -75,13 +76,13 @@ impl Status {
         let mut versions = BTreeMap::new();
         for inspection in &inspections {
             let version = match inspection.id.as_str() {
-                id::RUNTIME => inspection.outputs.get("version").map(String::as_str),
-                id::IMAGE => inspection.outputs.get("digest").map(String::as_str),
-                id => deployed.state.resources[id].spec["source_hash"].as_str(),
+                id if id == address::RUNTIME.id() => inspection.outputs.get("version"),
+                id if id == address::IMAGE.id() => inspection.outputs.get("digest"),
+                _ => inspection.artifact.as_ref(),
             };
             versions.extend(version.map(|version| (inspection.id.clone(), version.to_owned())));
         }
-        let console = Some(session.place()).filter(|_| !session.project.location.local);
+        let console = Some(session.place()).filter(|_| !session.project.location.mode.is_local());
         let resources: Vec<_> = inspections
             .into_iter()
             .map(|it| Resource::new(it, console))

@@ -10,11 +10,13 @@ use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::logs::LogSource;
 use crate::agui::{self, Bridge, Checked, Input, Mcp};
-use crate::aws::calls;
-use crate::deploy::{Deployed, Workload};
+use crate::aws::{Role, calls};
+use crate::deploy::Deployed;
+use crate::engine::Kind;
 use crate::hint::{Explanation, explain, problem};
-use crate::stack::id;
+use crate::stack::address;
 
 const PROMPT: &str = "Say hello in one short sentence.";
 /// The only tool known to be safe to call: a user's own may have side effects.
@@ -47,13 +49,13 @@ pub async fn stack(deployed: &Deployed, is_new: bool) -> Result<Vec<Hop>> {
     };
     let (page, refusal, agent, gateway, memory, permissions) = tokio::join!(
         verifier.hop("page", &[], verifier.page()),
-        verifier.hop("anonymous call", &[Workload::Bridge], verifier.refusal()),
+        verifier.hop("anonymous call", &[LogSource::Bridge], verifier.refusal()),
         verifier.hop(
             "agent",
-            &[Workload::Agent, Workload::Bridge],
+            &[LogSource::Agent, LogSource::Bridge],
             verifier.agent()
         ),
-        verifier.hop("gateway", &[Workload::Tools], verifier.gateway()),
+        verifier.hop("gateway", &[LogSource::Tools], verifier.gateway()),
         verifier.hop("memory", &[], verifier.memory()),
         verifier.hop("permissions", &[], verifier.permissions()),
     );
@@ -86,7 +88,7 @@ impl Verifier<'_> {
     async fn hop(
         &self,
         name: &'static str,
-        workloads: &[Workload],
+        workloads: &[LogSource],
         check: impl Future<Output = Result<Option<String>>>,
     ) -> Option<Hop> {
         let result = Box::pin(check).await.transpose()?;
@@ -106,7 +108,7 @@ impl Verifier<'_> {
         })
     }
 
-    async fn last_lines(&self, workload: Workload) -> Result<VecDeque<String>> {
+    async fn last_lines(&self, workload: LogSource) -> Result<VecDeque<String>> {
         let since = Timestamp::now().checked_sub(LOGS_SINCE)?.as_millisecond();
         let mut reader = self.deployed.logs(&[workload], since, None);
         let mut last = VecDeque::new();
@@ -118,7 +120,12 @@ impl Verifier<'_> {
     }
 
     async fn page(&self) -> Result<Option<String>> {
-        if !self.deployed.state.resources.contains_key(id::SITE) {
+        if !self
+            .deployed
+            .state
+            .resources
+            .contains_key(address::SITE.id())
+        {
             return Ok(None);
         }
         let (url, bridge_url) = (
@@ -194,7 +201,7 @@ impl Verifier<'_> {
     }
 
     async fn gateway(&self) -> Result<Option<String>> {
-        let token = (|| self.deployed.machine_token(id::GATEWAY_CLIENT))
+        let token = (|| self.deployed.machine_token(address::GATEWAY_CLIENT))
             .retry(self.settling)
             .await?;
         let mcp = Mcp::connect(self.deployed.url("gateway_url")?, &token).await?;
@@ -221,7 +228,10 @@ impl Verifier<'_> {
 
     /// One run cannot show that the agent has what it needs for every other run.
     async fn permissions(&self) -> Result<Option<String>> {
-        let roles = self.deployed.inspect(|id| id.ends_with(".role")).await?;
+        let roles = self
+            .deployed
+            .inspect(|record| record.kind == Role::RULES.name)
+            .await?;
         let mut faults = Vec::new();
         for role in &roles {
             let deployed = role.drift.iter().flat_map(|field| grants(&field.after));

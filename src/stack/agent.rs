@@ -2,24 +2,25 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
-use super::iam::{Workload, allow};
+use super::iam::{RoleRequest, allow};
 use super::lambda::check_environment_size;
 use super::sign_in::SignIn;
-use super::{AgentCode, Stack, id};
+use super::{Stack, WorkloadId, address};
 use crate::aws::{
     ExistingImage, Image, JwtAuthorizer, LifecyclePolicy, Memory, Repository, Runtime,
     RuntimeArtifact, SecurityGroup, Strategy, Vpc, regions,
 };
-use crate::config::{NetworkMode, Pattern, PlatformVersion, Variable};
+use crate::config::{DeploymentType, NetworkMode, Pattern, PlatformVersion, Variable};
 use crate::engine::reference::Handle;
 use crate::hint::{Hinted, problem};
 
 /// Sessions that are still running use older images, for up to eight hours.
 const IMAGES_KEPT: u64 = 20;
 const MAX_VARIABLES: usize = 50;
+const AGENT: WorkloadId = WorkloadId::Agent;
 
 impl Stack<'_> {
     pub(super) fn memory(&mut self) -> Result<Option<Handle>> {
@@ -46,7 +47,7 @@ impl Stack<'_> {
             strategies,
             tags: self.tags(),
         };
-        let memory = self.add("memory", memory)?;
+        let memory = self.add(address::MEMORY, memory)?;
         // A runtime takes minutes to delete, and nothing makes its memory wait for that.
         self.graph.delete_early(&memory);
         self.output("memory_id", memory.get("id"));
@@ -69,8 +70,8 @@ impl Stack<'_> {
         statements.extend(self.agent_statements(&name, memory));
         let mut condition = self.only_for_this_account();
         condition["ArnLike"] = json!({"aws:SourceArn": self.agentcore_arn("*")});
-        let role = self.role(Workload {
-            id: "agent",
+        let role = self.role(RoleRequest {
+            owner: &AGENT.address(),
             existing: self.config.roles.agent.as_ref(),
             service: "bedrock-agentcore",
             trust_condition: Some(condition),
@@ -92,7 +93,7 @@ impl Stack<'_> {
             vpc: self.network()?,
             tags: self.tags(),
         };
-        let runtime = self.add(id::RUNTIME, runtime)?;
+        let runtime = self.add(address::RUNTIME, runtime)?;
         // V2 starts the agent while it creates the runtime. The Strands and LangGraph templates
         // call nothing at import, so their wait can overlap the memory's.
         if matches!(backend.pattern, Pattern::Parlant | Pattern::Custom) {
@@ -100,46 +101,48 @@ impl Stack<'_> {
                 self.graph.order(&runtime, service);
             }
         }
-        self.log_group("agent", runtime.get("log_group"), true)?;
+        self.log_group(&AGENT.address(), runtime.get("log_group"), true)?;
         self.output("runtime_arn", runtime.get("arn"));
         Ok(runtime)
     }
 
     /// The artifact, and the statements that let the runtime fetch it.
     fn artifact(&mut self, bucket: &Handle) -> Result<(RuntimeArtifact, Vec<Value>)> {
-        let (uri, repository_arn) = match &self.inputs.agent {
-            AgentCode::Zip { code, entry_point } => {
-                let object = self.code_object("agent", bucket, code)?;
+        let backend = &self.config.backend;
+        let (uri, repository_arn) = match (self.inputs.code.get(&AGENT), backend.deployment_type) {
+            (Some(code), DeploymentType::Zip) => {
+                let object = self.code_object(&AGENT.address(), bucket, code)?;
                 let artifact = RuntimeArtifact::Zip {
                     bucket: object.get("bucket"),
                     key: object.get("key"),
                     runtime: code.runtime.clone(),
-                    entry_point: entry_point.clone(),
+                    entry_point: code.entry_point.clone(),
                 };
                 let objects = bucket.get("arn") + "/code/agent/*";
                 return Ok((artifact, vec![allow(&["s3:GetObject"], [objects])]));
             }
-            AgentCode::InEcr { uri } => (
-                uri.clone(),
-                ExistingImage::at(uri).repository_arn(self.place),
-            ),
-            AgentCode::Image { hash } => {
+            (None, _) => {
+                let uri = backend.image.clone().context("the agent has no code")?;
+                let repository_arn = ExistingImage::at(&uri).repository_arn(self.place);
+                (uri, repository_arn)
+            }
+            (Some(code), DeploymentType::Docker) => {
                 let repository = Repository {
                     name: self.names.of("agent"),
                     tags: self.tags(),
                 };
-                let repository = self.add("agent.repository", repository)?;
+                let repository = self.add(AGENT.address().child("repository"), repository)?;
                 let lifecycle = LifecyclePolicy {
                     repository: repository.get("name"),
                     keep_images: IMAGES_KEPT,
                 };
-                self.add("agent.lifecycle_policy", lifecycle)?;
+                self.add(AGENT.address().child("lifecycle_policy"), lifecycle)?;
                 let image = Image {
                     repository: repository.get("name"),
-                    source_hash: hash.clone(),
+                    source_hash: code.hash.clone(),
                 };
                 (
-                    self.add(id::IMAGE, image)?.get("uri"),
+                    self.add(address::IMAGE, image)?.get("uri"),
                     repository.get("arn"),
                 )
             }
@@ -199,10 +202,10 @@ impl Stack<'_> {
             ),
             (
                 "AGENT_OBSERVABILITY_ENABLED",
-                (backend.traces() && !self.inputs.local).to_string(),
+                (backend.traces() && !self.inputs.mode.is_local()).to_string(),
             ),
         ];
-        let borrowed = self.inputs.borrowed.as_ref();
+        let borrowed = self.inputs.mode.borrowed();
         let memory_id = borrowed.map_or(memory.map(|it| it.get("id")), |it| it.memory_id.clone());
         own.extend(memory_id.map(|id| ("MEMORY_ID", id)));
         let mut references = BTreeMap::new();
@@ -243,7 +246,7 @@ impl Stack<'_> {
     fn network(&mut self) -> Result<Option<Vpc>> {
         let backend = &self.config.backend;
         // A laptop has none of the account's subnets.
-        if backend.network_mode == NetworkMode::Public || self.inputs.local {
+        if backend.network_mode == NetworkMode::Public || self.inputs.mode.is_local() {
             return Ok(None);
         }
         let mut security_group_ids = backend.vpc.security_group_ids.clone();
@@ -253,7 +256,10 @@ impl Stack<'_> {
                 vpc_id: backend.vpc.vpc_id.clone().unwrap_or_default(),
                 tags: self.tags(),
             };
-            security_group_ids.push(self.add("agent.security_group", group)?.get("id"));
+            security_group_ids.push(
+                self.add(AGENT.address().child("security_group"), group)?
+                    .get("id"),
+            );
         }
         Ok(Some(Vpc {
             subnet_ids: backend.vpc.subnet_ids.clone(),

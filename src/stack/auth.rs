@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::frontend::Site;
-use super::{DEV_PORT, SignIn, Stack, id};
+use super::{DEV_PORT, Part, SignIn, Stack, address};
 use crate::aws::{AppClient, LoginBranding, ResourceServer, User, UserPool, UserPoolDomain};
 use crate::engine::reference::Handle;
 
@@ -21,21 +21,21 @@ impl Stack<'_> {
             self_sign_up: false,
             tags: self.tags(),
         };
-        let pool = self.add(id::POOL, pool)?;
+        let pool = self.add(address::POOL, pool)?;
         let pool_id = || pool.get("id");
         let domain = UserPoolDomain {
             pool_id: pool_id(),
             prefix: self.names.domain(&self.place.account),
         };
-        let domain = self.add(id::DOMAIN, domain)?;
+        let domain = self.add(address::DOMAIN, domain)?;
 
         let web_client = AppClient::web(pool_id(), self.names.of("web"), self.return_urls(site));
-        let web_client = self.add(id::WEB_CLIENT, web_client)?;
+        let web_client = self.add(address::WEB_CLIENT, web_client)?;
         let branding = LoginBranding {
             pool_id: pool_id(),
             client_id: web_client.get("id"),
         };
-        self.add("auth.branding", branding)?;
+        self.add(Part::SignIn.resource("branding"), branding)?;
 
         let scopes = [
             ("read", "List the gateway's tools"),
@@ -49,7 +49,7 @@ impl Stack<'_> {
                 .map(|(name, purpose)| (name.into(), purpose.into()))
                 .into(),
         };
-        let server = self.add("auth.resource_server", server)?;
+        let server = self.add(Part::SignIn.resource("resource_server"), server)?;
         let scope = |name| format!("{}/{name}", server.get("identifier"));
         let machine = |name, scopes| AppClient::machine(pool_id(), self.names.of(name), scopes);
         let gateway_client = machine("gateway", vec![scope("read"), scope("write")]);
@@ -57,20 +57,22 @@ impl Stack<'_> {
 
         if let Some(email) = self.config.admin_user_email.clone() {
             let pool_id = pool_id();
-            self.add("auth.admin_user", User { pool_id, email })?;
+            self.add(Part::SignIn.resource("admin_user"), User { pool_id, email })?;
         }
         self.output("user_pool_id", pool_id());
         self.output("web_client_id", web_client.get("id"));
         self.output("issuer", pool.get("issuer"));
         self.output("login_url", domain.get("url"));
-        let gateway_client = self.add(id::GATEWAY_CLIENT, gateway_client)?;
+        let gateway_client = self.add(address::GATEWAY_CLIENT, gateway_client)?;
         let sign_in = SignIn {
             pool_arn: pool.get("arn"),
             issuer: pool.get("issuer"),
             discovery_url: pool.when_ready("discovery_url"),
             login_url: domain.get("url"),
             web_client_id: web_client.get("id"),
-            operator_client_id: self.add(id::OPERATOR_CLIENT, operator_client)?.get("id"),
+            operator_client_id: self
+                .add(address::OPERATOR_CLIENT, operator_client)?
+                .get("id"),
             operator_scope: scope("operate"),
         };
         Ok(Auth {
@@ -85,7 +87,7 @@ impl Stack<'_> {
     fn return_urls(&self, site: Option<&Site>) -> Vec<String> {
         let mut urls: Vec<String> = site.iter().map(|site| site.branch.get("url")).collect();
         urls.extend(self.config.bridge.allowed_origins.iter().cloned());
-        if urls.is_empty() || !(self.config.protect || self.inputs.local) {
+        if urls.is_empty() || !(self.config.protect || self.inputs.mode.is_local()) {
             urls.push(format!("http://localhost:{DEV_PORT}"));
         }
         urls.into_iter().map(|url| url + "/").collect()

@@ -3,15 +3,16 @@
 use anyhow::Result;
 
 use super::frontend::Site;
-use super::iam::{Workload, allow};
+use super::iam::{RoleRequest, allow};
 use super::lambda::Lambda;
 use super::sign_in::SignIn;
-use super::{DEV_PORT, Stack};
+use super::{DEV_PORT, Stack, WorkloadId};
 use crate::aws::{Permission, RestApi, Schedule, Table};
 use crate::engine::reference::Handle;
 
 /// The longest that Lambda and a streaming API allow.
 const RUN_SECONDS: i32 = 900;
+const BRIDGE: WorkloadId = WorkloadId::Bridge;
 const TABLE_ACTIONS: [&str; 6] = [
     "dynamodb:GetItem",
     "dynamodb:PutItem",
@@ -38,7 +39,7 @@ impl Stack<'_> {
             ttl_attribute: "expiresAt".into(),
             tags: self.tags(),
         };
-        let table = self.add("bridge.table", table)?;
+        let table = self.add(BRIDGE.address().child("table"), table)?;
         let mut origins: Vec<String> = site.iter().map(|site| site.branch.get("origin")).collect();
         origins.extend(settings.allowed_origins.iter().cloned());
         if origins.is_empty() {
@@ -54,8 +55,7 @@ impl Stack<'_> {
             ("COPILOTKIT_TELEMETRY_DISABLED", "true".into()),
         ];
         let lambda = Lambda {
-            id: "bridge",
-            code: &self.inputs.bridge,
+            workload: &BRIDGE,
             handler: "index.handler",
             memory_mb: 1024,
             timeout_seconds: RUN_SECONDS,
@@ -83,14 +83,14 @@ impl Stack<'_> {
             timeout_seconds: RUN_SECONDS,
             tags: self.tags(),
         };
-        let api = self.add("bridge.api", api)?;
+        let api = self.add(BRIDGE.address().child("api"), api)?;
         let permission = Permission {
             function_name: function.when_ready("name"),
             statement_id: "api-gateway".into(),
             principal: "apigateway.amazonaws.com".into(),
             source_arn: api.get("source_arn"),
         };
-        self.add("bridge.permission", permission)?;
+        self.add(BRIDGE.address().child("permission"), permission)?;
         if settings.keep_warm {
             self.keep_warm(&function)?;
         }
@@ -100,8 +100,9 @@ impl Stack<'_> {
     }
 
     fn keep_warm(&mut self, function: &Handle) -> Result<Handle> {
-        let role = self.role(Workload {
-            id: "bridge.warmer",
+        let warmer = BRIDGE.address().child("warmer");
+        let role = self.role(RoleRequest {
+            owner: &warmer,
             existing: self.config.roles.scheduler.as_ref(),
             service: "scheduler",
             trust_condition: Some(self.only_for_this_account()),
@@ -115,6 +116,6 @@ impl Stack<'_> {
             role_arn: role.arn,
             input: r#"{"warm":true}"#.into(),
         };
-        self.add("bridge.warmer.schedule", schedule)
+        self.add(warmer.child("schedule"), schedule)
     }
 }

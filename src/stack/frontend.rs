@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::sign_in::SignIn;
-use super::{Stack, id};
+use super::{Stack, WorkloadId, address};
 use crate::aws::{AmplifyApp, AmplifyBranch, SiteContent};
 use crate::engine::reference::Handle;
 
@@ -23,13 +23,13 @@ impl Stack<'_> {
             single_page: true,
             tags: self.tags(),
         };
-        let app = self.add("frontend.app", app)?;
+        let app = self.add(WorkloadId::Site.address().child("app"), app)?;
         let branch = AmplifyBranch {
             app_id: app.get("id"),
             name: "main".into(),
             tags: self.tags(),
         };
-        let branch = self.add("frontend.branch", branch)?;
+        let branch = self.add(WorkloadId::Site.address().child("branch"), branch)?;
         self.output("app_url", branch.get("url"));
         Ok(Some(Site { app, branch }))
     }
@@ -45,7 +45,7 @@ impl Stack<'_> {
         let content = SiteContent {
             app_id: site.app.get("id"),
             branch: site.branch.get("name"),
-            source_hash: self.inputs.site.clone(),
+            source_hash: self.code(&WorkloadId::Site)?.hash.clone(),
             settings: json!({
                 "appName": self.names.display,
                 "authority": sign_in.issuer,
@@ -61,6 +61,6 @@ impl Stack<'_> {
                 "awsRegion": self.place.region,
             }),
         };
-        self.add(id::SITE, content)
+        self.add(address::SITE, content)
     }
 }

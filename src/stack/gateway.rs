@@ -2,9 +2,9 @@
 
 use anyhow::Result;
 
-use super::Stack;
 use super::auth::Auth;
-use super::iam::Workload;
+use super::iam::RoleRequest;
+use super::{Part, Stack, address};
 use crate::aws::{ClientSecretCopy, Gateway, JwtAuthorizer, OauthProvider, Parameter};
 use crate::engine::reference::Handle;
 
@@ -13,8 +13,8 @@ pub(super) const MACHINE_SECRET: &str = "machine_client_secret";
 impl Stack<'_> {
     /// Gives everything that an agent uses to reach its tools.
     pub(super) fn gateway(&mut self, auth: &Auth, bucket: &Handle) -> Result<Vec<Handle>> {
-        let role = self.role(Workload {
-            id: "gateway",
+        let role = self.role(RoleRequest {
+            owner: &address::GATEWAY,
             existing: self.config.roles.gateway.as_ref(),
             service: "bedrock-agentcore",
             trust_condition: Some(self.only_for_this_account()),
@@ -31,7 +31,7 @@ impl Stack<'_> {
             },
             tags: self.tags(),
         };
-        let gateway = self.add("gateway", gateway)?;
+        let gateway = self.add(address::GATEWAY, gateway)?;
         self.output("gateway_url", gateway.get("url"));
         let mut used = self.targets(&gateway, role.handle.as_ref(), bucket)?;
 
@@ -42,7 +42,7 @@ impl Stack<'_> {
             discovery_url,
             tags: self.tags(),
         };
-        let provider = self.add("gateway.provider", provider)?;
+        let provider = self.add(address::GATEWAY.child("provider"), provider)?;
         // Until the pool has a domain, its discovery document names no token endpoint that works.
         self.graph.order(&provider, &auth.domain);
         used.push(provider);
@@ -62,7 +62,7 @@ impl Stack<'_> {
                 value,
                 tags: self.tags(),
             };
-            used.push(self.add(format!("parameter.{name}"), parameter)?);
+            used.push(self.add(Part::Parameters.resource(name), parameter)?);
         }
         let secret = ClientSecretCopy {
             name: self.names.path(MACHINE_SECRET),
@@ -70,7 +70,7 @@ impl Stack<'_> {
             client_id,
             tags: self.tags(),
         };
-        used.push(self.add(format!("secret.{MACHINE_SECRET}"), secret)?);
+        used.push(self.add(Part::Secrets.resource(MACHINE_SECRET), secret)?);
         Ok(used)
     }
 }

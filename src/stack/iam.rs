@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::Stack;
+use super::{Address, Stack};
 use crate::aws::Role;
 use crate::config::{RoleName, Statement};
 use crate::engine::reference::Handle;
@@ -20,9 +20,9 @@ pub(super) fn extra(statements: &[Statement]) -> impl Iterator<Item = Value> {
     statements.iter().map(|statement| json!(statement))
 }
 
-pub(super) struct Workload<'a> {
-    /// The role's id is this plus `.role`.
-    pub id: &'a str,
+pub(super) struct RoleRequest<'a> {
+    /// What the role is for.
+    pub owner: &'a Address,
     pub existing: Option<&'a RoleName>,
     /// The service that assumes the role, such as `lambda`.
     pub service: &'a str,
@@ -30,35 +30,36 @@ pub(super) struct Workload<'a> {
     pub statements: Vec<Value>,
 }
 
-pub(super) struct WorkloadRole {
+pub(super) struct AssumedRole {
     pub arn: String,
     /// `None` for an existing role.
     pub handle: Option<Handle>,
 }
 
 impl Stack<'_> {
-    pub(super) fn role(&mut self, workload: Workload) -> Result<WorkloadRole> {
-        if let Some(RoleName(name)) = workload.existing {
+    pub(super) fn role(&mut self, request: RoleRequest) -> Result<AssumedRole> {
+        if let Some(RoleName(name)) = request.existing {
             let arn = self.arn_unless_given(name, "iam", "role/");
-            return Ok(WorkloadRole { arn, handle: None });
+            return Ok(AssumedRole { arn, handle: None });
         }
+        let address = request.owner.child("role");
         let mut trusted = json!({
             "Effect": "Allow",
-            "Principal": {"Service": format!("{}.amazonaws.com", workload.service)},
+            "Principal": {"Service": format!("{}.amazonaws.com", request.service)},
             "Action": "sts:AssumeRole",
         });
-        if let Some(condition) = workload.trust_condition {
+        if let Some(condition) = request.trust_condition {
             trusted["Condition"] = condition;
         }
-        let mut statements = workload.statements;
+        let mut statements = request.statements;
         statements.retain(|statement| statement["Resource"] != json!([]));
         let policy = document(statements);
         let size = policy.to_string().chars().count();
         if size > MAX_POLICY_CHARACTERS {
             return Err(problem(
                 format!(
-                    "the policy of `{}.role` has {size} characters, and IAM allows {MAX_POLICY_CHARACTERS}",
-                    workload.id
+                    "the policy of `{}` has {size} characters, and IAM allows {MAX_POLICY_CHARACTERS}",
+                    address.id()
                 ),
                 "shorten its `iam_statements`, or name a role of your own under `roles`",
             ));
@@ -66,14 +67,14 @@ impl Stack<'_> {
         let role = Role {
             name: self
                 .names
-                .role(&self.place.region, &workload.id.replace('.', "-")),
+                .role(&self.place.region, &request.owner.hyphenated()),
             trust: document(vec![trusted]),
             policy,
             permissions_boundary: self.config.permissions_boundary.clone(),
             tags: self.tags(),
         };
-        let handle = self.add(format!("{}.role", workload.id), role)?;
-        Ok(WorkloadRole {
+        let handle = self.add(address, role)?;
+        Ok(AssumedRole {
             arn: handle.when_ready("arn"),
             handle: Some(handle),
         })

@@ -1,59 +1,33 @@
-//! What the graph needs to know about the project's files.
+//! What the graph needs to know about the project's files, and about where it runs.
 
 use std::collections::BTreeMap;
 
-use super::Borrowed;
+use super::{Mode, WorkloadId};
 use crate::aws::Tool;
 use crate::config::Target;
 
 #[derive(Clone, Debug, Default)]
 pub struct Inputs {
-    /// The stack runs on this machine.
-    pub local: bool,
-    /// Under `dev --remote`.
-    pub borrowed: Option<Borrowed>,
+    pub mode: Mode,
     pub arm64: bool,
-    pub agent: AgentCode,
-    pub bridge: Code,
-    /// The hash of the frontend's sources.
-    pub site: String,
+    /// For each workload that corelift builds. An image that is already in ECR has none.
+    pub code: BTreeMap<WorkloadId, Code>,
     pub targets: BTreeMap<String, TargetInput>,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Code {
+    /// Of all that goes into its artifact.
     pub hash: String,
     /// As the service that runs it spells it.
     pub runtime: String,
-}
-
-#[derive(Clone, Debug)]
-pub enum AgentCode {
-    Image {
-        hash: String,
-    },
-    /// Already in ECR, and not ours.
-    InEcr {
-        uri: String,
-    },
-    Zip {
-        code: Code,
-        entry_point: Vec<String>,
-    },
-}
-
-impl Default for AgentCode {
-    fn default() -> Self {
-        let hash = String::new();
-        Self::Image { hash }
-    }
+    /// AgentCore's `entryPoint`, for an agent's zip.
+    pub entry_point: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct TargetInput {
     pub config: Target,
-    /// For a function that corelift deploys, with its handler.
-    pub code: Option<(Code, String)>,
     pub tools: Vec<Tool>,
     pub openapi: Option<String>,
 }

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use serde_json::Value;
 
-use super::iam::{Workload, allow};
-use super::{Code, Stack};
+use super::iam::{RoleRequest, allow};
+use super::{Address, Code, Stack, WorkloadId};
 use crate::aws::{CodeObject, Function, FunctionCode, LogGroup};
 use crate::config::RoleName;
 use crate::engine::reference::Handle;
@@ -16,9 +16,7 @@ const DEFAULT_RETENTION_DAYS: i32 = 30;
 const MAX_ENVIRONMENT_BYTES: usize = 4096;
 
 pub(super) struct Lambda<'a> {
-    /// What its resources' ids start with.
-    pub id: &'a str,
-    pub code: &'a Code,
+    pub workload: &'a WorkloadId,
     pub handler: &'a str,
     pub memory_mb: i32,
     pub timeout_seconds: i32,
@@ -29,9 +27,9 @@ pub(super) struct Lambda<'a> {
 
 impl Stack<'_> {
     pub(super) fn lambda(&mut self, bucket: &Handle, lambda: Lambda) -> Result<Handle> {
-        let id = lambda.id;
-        check_environment_size(id, &lambda.environment, MAX_ENVIRONMENT_BYTES)?;
-        let name = self.names.of(&id.replace('.', "-"));
+        let (owner, built) = (&lambda.workload.address(), self.code(lambda.workload)?);
+        check_environment_size(owner.id(), &lambda.environment, MAX_ENVIRONMENT_BYTES)?;
+        let name = self.names.of(&owner.hyphenated());
         let group = format!("/aws/lambda/{name}");
         // Without `CreateLogGroup`, a late log line cannot bring the group back after a destroy.
         let streams = self.place.arn("logs", &format!("log-group:{group}:*"));
@@ -40,19 +38,19 @@ impl Stack<'_> {
             [streams],
         )];
         statements.extend(lambda.statements);
-        let role = self.role(Workload {
-            id,
+        let role = self.role(RoleRequest {
+            owner,
             existing: lambda.existing_role,
             service: "lambda",
             trust_condition: None,
             statements,
         })?;
-        let logs = self.log_group(id, group, false)?;
-        let code = self.code_object(id, bucket, lambda.code)?;
+        let logs = self.log_group(owner, group, false)?;
+        let code = self.code_object(owner, bucket, built)?;
         let function = Function {
             name,
             role_arn: role.arn,
-            runtime: lambda.code.runtime.clone(),
+            runtime: built.runtime.clone(),
             handler: lambda.handler.into(),
             architecture: if self.inputs.arm64 { "arm64" } else { "x86_64" }.into(),
             memory_mb: lambda.memory_mb,
@@ -66,21 +64,26 @@ impl Stack<'_> {
             },
             tags: self.tags(),
         };
-        self.add(format!("{id}.function"), function)
+        self.add(owner.child("function"), function)
     }
 
-    pub(super) fn code_object(&mut self, id: &str, bucket: &Handle, code: &Code) -> Result<Handle> {
+    pub(super) fn code_object(
+        &mut self,
+        owner: &Address,
+        bucket: &Handle,
+        code: &Code,
+    ) -> Result<Handle> {
         let object = CodeObject {
             bucket: bucket.get("name"),
-            name: id.replace('.', "-"),
+            name: owner.hyphenated(),
             source_hash: code.hash.clone(),
         };
-        self.add(format!("{id}.code"), object)
+        self.add(owner.child("code"), object)
     }
 
     pub(super) fn log_group(
         &mut self,
-        id: &str,
+        owner: &Address,
         name: String,
         made_by_service: bool,
     ) -> Result<Handle> {
@@ -94,7 +97,7 @@ impl Stack<'_> {
             made_by_service,
             tags: self.tags(),
         };
-        self.add(format!("{id}.logs"), group)
+        self.add(owner.child("logs"), group)
     }
 }
 

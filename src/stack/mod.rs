@@ -6,6 +6,7 @@
 //!                                                        └─▶ gateway ─▶ tools
 //! ```
 
+pub mod address;
 mod agent;
 mod agent_policy;
 mod auth;
@@ -15,37 +16,25 @@ mod gateway;
 mod iam;
 mod inputs;
 mod lambda;
+mod mode;
 mod names;
 mod sign_in;
 mod tools;
+mod workload;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
-pub use inputs::{AgentCode, Code, Inputs, TargetInput};
+pub use address::{Address, Part};
+pub use inputs::{Code, Inputs, TargetInput};
+pub use mode::Mode;
 pub use names::Names;
 pub use sign_in::{Borrowed, SignIn};
+pub use workload::{Workload, WorkloadId, WorkloadSettings, targets, workloads};
 
 use crate::aws::{OWNER_TAG, Place, StateBucket, Tags};
 use crate::config::Config;
 use crate::engine::reference::Handle;
 use crate::engine::{Graph, Kind};
-
-/// The ids of the resources that commands look up in the state.
-pub mod id {
-    pub const BUCKET: &str = "bucket";
-    pub const POOL: &str = "auth.pool";
-    pub const WEB_CLIENT: &str = "auth.web_client";
-    pub const DOMAIN: &str = "auth.domain";
-    pub const GATEWAY_CLIENT: &str = "auth.gateway_client";
-    pub const OPERATOR_CLIENT: &str = "auth.operator_client";
-    pub const IMAGE: &str = "agent.image";
-    pub const RUNTIME: &str = "agent.runtime";
-    pub const SITE: &str = "frontend.site";
-
-    pub fn is_frontend(id: &str) -> bool {
-        id.starts_with("frontend.")
-    }
-}
 
 /// Where `dev` serves, and so where a frontend under development signs in.
 pub const DEV_PORT: u16 = 3000;
@@ -58,9 +47,9 @@ pub fn graph(config: &Config, names: &Names, place: &Place, inputs: &Inputs) -> 
         inputs,
         graph: Graph::default(),
     };
-    let bucket = stack.add(id::BUCKET, bucket(config, names, place))?;
+    let bucket = stack.add(address::BUCKET, bucket(config, names, place))?;
     let site = stack.site()?;
-    let (sign_in, memory, services) = match &inputs.borrowed {
+    let (sign_in, memory, services) = match inputs.mode.borrowed() {
         Some(borrowed) => (borrowed.sign_in.clone(), None, Vec::new()),
         None => {
             let auth = stack.auth(site.as_ref())?;
@@ -99,9 +88,14 @@ struct Stack<'a> {
     graph: Graph,
 }
 
-impl Stack<'_> {
-    fn add(&mut self, id: impl Into<String>, spec: impl Kind) -> Result<Handle> {
-        self.graph.add(id, spec)
+impl<'a> Stack<'a> {
+    fn add(&mut self, address: Address, spec: impl Kind) -> Result<Handle> {
+        self.graph.add(address.id(), spec)
+    }
+
+    fn code(&self, workload: &WorkloadId) -> Result<&'a Code> {
+        let code = self.inputs.code.get(workload);
+        code.with_context(|| format!("the {workload} has no code"))
     }
 
     fn output(&mut self, name: &str, value: String) {

@@ -1,6 +1,6 @@
 //! What the app needs to know of Cognito, and where `dev --remote` finds that.
 
-use super::id;
+use super::address::{self, Address};
 use crate::engine::State;
 
 /// Placeholders for a stack's own pool, or the values of a deployed stack's.
@@ -33,15 +33,15 @@ pub struct Borrowed {
 impl Borrowed {
     /// `None` if the stack is not deployed in full.
     pub fn from_state(state: &State) -> Option<Self> {
-        let output = |resource, name| state.output(resource, name).map(str::to_owned);
-        let operator = &state.resources.get(id::OPERATOR_CLIENT)?.spec;
+        let output = |resource: Address, name| state.output(resource.id(), name).map(str::to_owned);
+        let operator = &state.resources.get(address::OPERATOR_CLIENT.id())?.spec;
         let sign_in = SignIn {
-            pool_arn: output(id::POOL, "arn")?,
-            issuer: output(id::POOL, "issuer")?,
-            discovery_url: output(id::POOL, "discovery_url")?,
-            login_url: output(id::DOMAIN, "url")?,
-            web_client_id: output(id::WEB_CLIENT, "id")?,
-            operator_client_id: output(id::OPERATOR_CLIENT, "id")?,
+            pool_arn: output(address::POOL, "arn")?,
+            issuer: output(address::POOL, "issuer")?,
+            discovery_url: output(address::POOL, "discovery_url")?,
+            login_url: output(address::DOMAIN, "url")?,
+            web_client_id: output(address::WEB_CLIENT, "id")?,
+            operator_client_id: output(address::OPERATOR_CLIENT, "id")?,
             operator_scope: operator["scopes"][0].as_str()?.to_owned(),
         };
         let memory_id = state.outputs.get("memory_id").cloned();

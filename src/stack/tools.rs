@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::iam::{ProviderKind, WORKLOAD_TOKEN_ACTIONS, allow, extra};
 use super::lambda::Lambda;
-use super::{Stack, TargetInput};
+use super::{Stack, TargetInput, WorkloadId};
 use crate::aws::{GatewayTarget, TargetBackend, TargetCredentials};
 use crate::config::Target;
 use crate::engine::reference::Handle;
@@ -20,8 +20,8 @@ impl Stack<'_> {
     ) -> Result<Vec<Handle>> {
         let mut targets = Vec::new();
         for (name, input) in &self.inputs.targets {
-            let id = format!("tool.{name}");
-            let backend = self.target_backend(&id, input, bucket)?;
+            let workload = WorkloadId::Tool(name.clone());
+            let backend = self.target_backend(&workload, input, bucket)?;
             let target = GatewayTarget {
                 gateway_id: gateway.when_ready("id"),
                 name: name.clone(),
@@ -31,7 +31,7 @@ impl Stack<'_> {
                 },
                 backend,
             };
-            let target = self.add(format!("{id}.target"), target)?;
+            let target = self.add(workload.address().child("target"), target)?;
             // AWS tries the role's permissions when it creates a target.
             if let Some(role) = role {
                 self.graph.order(&target, role);
@@ -43,17 +43,16 @@ impl Stack<'_> {
 
     fn target_backend(
         &mut self,
-        id: &str,
+        workload: &WorkloadId,
         input: &TargetInput,
         bucket: &Handle,
     ) -> Result<TargetBackend> {
         let config = &input.config;
-        let function_arn = match (&input.code, &config.function_arn, &config.mcp_url) {
-            (Some((code, handler)), ..) => {
+        let function_arn = match (&config.function_arn, &config.mcp_url) {
+            _ if config.is_built() => {
                 let lambda = Lambda {
-                    id,
-                    code,
-                    handler,
+                    workload,
+                    handler: config.handler(),
                     memory_mb: 256,
                     timeout_seconds: 60,
                     environment: config.environment.clone(),
@@ -62,8 +61,8 @@ impl Stack<'_> {
                 };
                 self.lambda(bucket, lambda)?.when_ready("arn")
             }
-            (_, Some(arn), _) => arn.clone(),
-            (.., Some(url)) => return Ok(TargetBackend::McpServer { url: url.clone() }),
+            (Some(arn), _) => arn.clone(),
+            (_, Some(url)) => return Ok(TargetBackend::McpServer { url: url.clone() }),
             _ => {
                 let document = input.openapi.clone().unwrap_or_default();
                 return Ok(TargetBackend::OpenApi { document });

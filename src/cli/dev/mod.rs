@@ -4,7 +4,6 @@ mod reload;
 mod workloads;
 
 use std::process::ExitCode;
-use std::sync::Arc;
 
 use anyhow::Result;
 use serde_json::json;
@@ -16,10 +15,11 @@ use super::app::App;
 use super::apply::apply;
 use crate::build::Prerequisite;
 use crate::config::Paths;
+use crate::deploy::gate::{self, Allowances};
 use crate::deploy::{Deployed, Intent, Location, Project, Proposal, Selection, Session};
 use crate::hint::problem;
 use crate::local::{Purpose, Remote, Watch};
-use crate::stack::DEV_PORT;
+use crate::stack::{DEV_PORT, Mode};
 
 /// The local user pool is on loopback and guards nothing, so everyone may have the same account.
 const EMAIL: &str = "dev@example.com";
@@ -39,15 +39,17 @@ pub struct Args {
 }
 
 pub async fn run(app: &App, args: Args) -> Result<ExitCode> {
-    let project = load(app, &args).await?;
+    let (project, remote) = load(app, &args).await?;
     // The bridge runs on it, even when there is nothing to build.
     Prerequisite::Node.check().await?;
     let mut watch = Watch::new()?;
     watch.follow(&project)?;
     let purpose = Purpose::Serve { port: args.port };
-    let session = app.session(project, purpose).await?;
+    let session = app
+        .session_beside(remote.as_ref(), project, purpose)
+        .await?;
     let server = app.server().await?;
-    if let Some(remote) = &session.project.location.remote {
+    if let Some(remote) = &remote {
         remote.check_return_to(&server.url)?;
     }
     let relay = workloads::relay(
@@ -62,20 +64,22 @@ pub async fn run(app: &App, args: Args) -> Result<ExitCode> {
     watch.add(proposal.sources.folders())?;
     let warnings = proposal.sources.warnings.clone();
     app.out.warn_all(&warnings);
-    proposal.allow_data_loss(args.allow_data_loss)?;
-    proposal.preflight(&session).await?;
-    let state = apply(app, &session, proposal).await?.state;
+    let allowed = Allowances {
+        data_loss: args.allow_data_loss,
+    };
+    let cleared = gate::pass(&session, proposal, allowed).await?;
+    let state = apply(app, &session, cleared).await?.state;
     drop(turn);
     server.live.warm_up()?;
     let deployed = Deployed { session, state };
-    announce(app, &deployed, &server.url).await?;
+    announce(app, &deployed, remote.as_ref(), &server.url).await?;
 
     let reloader = Reloader {
         app,
         server,
         watch,
         session: deployed.session,
-        allow_data_loss: args.allow_data_loss,
+        allowed,
         warnings,
         unbuildable: Vec::new(),
         is_behind: false,
@@ -84,9 +88,10 @@ pub async fn run(app: &App, args: Args) -> Result<ExitCode> {
     Ok(ExitCode::from(INTERRUPTED))
 }
 
-async fn load(app: &App, args: &Args) -> Result<Project> {
+async fn load(app: &App, args: &Args) -> Result<(Project, Option<Remote>)> {
+    let mut found = None;
     let mut location = Location {
-        local: true,
+        mode: Mode::Local,
         ..app.location()
     };
     if args.remote {
@@ -98,15 +103,24 @@ async fn load(app: &App, args: &Args) -> Result<Project> {
         }
         let remote = Remote::find(app.project(Paths::Ignored)?).await?;
         location.region = Some(remote.region().to_owned());
-        location.remote = Some(Arc::new(remote));
+        location.mode = Mode::Remote(remote.borrowed.clone().into());
+        found = Some(remote);
     }
-    Project::load(&app.global.config, location, Paths::Needed)
+    Ok((
+        Project::load(&app.global.config, location, Paths::Needed)?,
+        found,
+    ))
 }
 
-async fn announce(app: &App, deployed: &Deployed, url: &str) -> Result<()> {
+async fn announce(
+    app: &App,
+    deployed: &Deployed,
+    remote: Option<&Remote>,
+    url: &str,
+) -> Result<()> {
     let mut report = json!({"url": url, "bridge_url": deployed.output("bridge_url")?});
-    let mut lines = services(&deployed.session);
-    if deployed.session.project.location.remote.is_none() {
+    let mut lines = services(&deployed.session, remote);
+    if remote.is_none() {
         deployed.add_user(EMAIL, Some(PASSWORD)).await?;
         report["sign_in"] = json!({"email": EMAIL, "password": PASSWORD});
         lines.push(format!("Sign in as {EMAIL} with the password {PASSWORD}"));
@@ -123,9 +137,9 @@ async fn announce(app: &App, deployed: &Deployed, url: &str) -> Result<()> {
 }
 
 /// Says what is real and what is not.
-fn services(session: &Session) -> Vec<String> {
+fn services(session: &Session, remote: Option<&Remote>) -> Vec<String> {
     let (project, config) = (&session.project, session.project.config());
-    if let Some(remote) = &project.location.remote {
+    if let Some(remote) = remote {
         let (stack, account, region) = (&project.names.display, &remote.account, remote.region());
         let flags = project.flags().replace(" --local", "");
         return vec![

@@ -9,19 +9,20 @@ use crate::cli::app::App;
 use crate::cli::view::progress::Progress;
 use crate::cli::view::{duration, failure, outcome};
 use crate::config::Paths;
+use crate::deploy::gate::{self, Allowances};
 use crate::deploy::{Intent, Project, Proposal, Selection, Session};
 use crate::engine::Verb;
 use crate::engine::step::Interrupted;
 use crate::hint::{explain, problem};
 use crate::local::{Server, Watch};
-use crate::stack::id;
+use crate::stack::{Address, Part, address};
 
 pub struct Reloader<'a> {
     pub app: &'a App,
     pub server: Server,
     pub watch: Watch,
     pub session: Session,
-    pub allow_data_loss: bool,
+    pub allowed: Allowances,
     /// Those that have been shown.
     pub warnings: Vec<String>,
     /// The hashes of sources whose build failed.
@@ -126,8 +127,8 @@ impl Reloader<'_> {
             return Ok(false);
         }
         let (app, session) = (self.app, &self.session);
-        proposal.allow_data_loss(self.allow_data_loss)?;
-        proposal.preflight(session).await?;
+        let cleared = gate::pass(session, proposal, self.allowed).await?;
+        let proposal = cleared.proposal();
         let changed = proposal.plan.changes.iter().map(|it| it.id.clone());
         let changed = changed.collect_vec();
         let uploads = proposal
@@ -137,14 +138,14 @@ impl Reloader<'_> {
 
         let progress = Progress::of_slow_steps(&app.out);
         let _writing = app.writing().await;
-        let applied = proposal.apply(session, progress.listener(), app.stop.clone());
+        let applied = cleared.apply(session, progress.listener(), app.stop.clone());
         let applied = applied.await?;
         drop(progress);
         if applied.interrupted {
             return Err(Interrupted.into());
         }
         if applied.is_complete() {
-            if changed.iter().any(|changed| changed == id::SITE) {
+            if changed.iter().any(|changed| changed == address::SITE.id()) {
                 self.server.live.reload_pages();
             }
             if !changed.is_empty() {
@@ -171,6 +172,9 @@ impl Reloader<'_> {
 
 /// `agent` for `agent.image`, and `tool orders` for `tool.orders.code`.
 fn part(resource: &str) -> String {
-    let words = if resource.starts_with("tool.") { 2 } else { 1 };
-    resource.split('.').take(words).join(" ")
+    match Address::of(resource).map(|address| address.part) {
+        Some(Part::Workload(workload)) => workload.to_string(),
+        Some(part) => part.prefix(),
+        None => resource.to_owned(),
+    }
 }

@@ -67,7 +67,7 @@ pub fn title(project: &Project, place: &Place, offline: bool) -> String {
     };
     let mode = match &place.endpoints.url {
         _ if offline => ", offline: as if nothing existed".to_owned(),
-        _ if project.location.local => ", on this machine".to_owned(),
+        _ if project.location.mode.is_local() => ", on this machine".to_owned(),
         Some(url) => format!(", at {url}"),
         None => String::new(),
     };

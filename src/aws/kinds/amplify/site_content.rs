@@ -44,6 +44,10 @@ impl Kind for SiteContent {
         ..Rules::named("site_content")
     };
 
+    fn artifact(&self) -> Option<&str> {
+        Some(&self.source_hash)
+    }
+
     async fn read(&self, cx: &Aws, _known: &Outputs) -> Result<Option<Live<Self>>> {
         let (branch, jobs) = tokio::join!(
             get_branch(cx, &self.app_id, &self.branch),

@@ -39,6 +39,10 @@ impl Kind for Image {
         ..Rules::named("image")
     };
 
+    fn artifact(&self) -> Option<&str> {
+        Some(&self.source_hash)
+    }
+
     async fn read(&self, cx: &Aws, _known: &Outputs) -> Result<Option<Live<Self>>> {
         let request = cx
             .ecr()

@@ -35,6 +35,10 @@ impl Kind for CodeObject {
         ..Rules::named("code_object")
     };
 
+    fn artifact(&self) -> Option<&str> {
+        Some(&self.source_hash)
+    }
+
     async fn read(&self, cx: &Aws, _known: &Outputs) -> Result<Option<Live<Self>>> {
         let request = cx.s3().head_object().bucket(&self.bucket).key(self.key());
         let object = or_absent!(

@@ -1,17 +1,57 @@
-//! The checks that come between a plan and its first write.
+//! The one way from a plan to its first write, so that no command can forget a guard.
 
 use anyhow::Result;
 use itertools::Itertools;
+use tokio_util::sync::CancellationToken;
 
 use super::{Intent, Project, Proposal, Session};
 use crate::aws::calls;
 use crate::config::NetworkMode;
-use crate::engine::{Action, lock};
+use crate::engine::{Action, Listener, Outcome, lock};
 use crate::hint::{explain, problem};
-use crate::stack::{AgentCode, id};
+use crate::stack::{WorkloadId, address};
+
+/// What the command line allows beyond the defaults.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Allowances {
+    pub data_loss: bool,
+}
+
+/// A proposal that every guard has passed. Nothing else can be applied.
+pub struct Cleared {
+    proposal: Proposal,
+    pub warnings: Vec<String>,
+}
+
+pub async fn pass(session: &Session, proposal: Proposal, allowed: Allowances) -> Result<Cleared> {
+    match proposal.intent {
+        Intent::Deploy(_) => proposal.allow_data_loss(allowed.data_loss)?,
+        Intent::Destroy { .. } => proposal.project.allow_destroy()?,
+    }
+    let mut warnings = Vec::new();
+    if !proposal.is_idle() {
+        warnings = proposal.preflight(session).await?;
+    }
+    Ok(Cleared { proposal, warnings })
+}
+
+impl Cleared {
+    pub fn proposal(&self) -> &Proposal {
+        &self.proposal
+    }
+
+    pub async fn apply(
+        self,
+        session: &Session,
+        listener: Listener,
+        stop: CancellationToken,
+    ) -> Result<Outcome> {
+        self.proposal.apply(session, listener, stop).await
+    }
+}
 
 impl Project {
-    pub fn allow_destroy(&self) -> Result<()> {
+    fn allow_destroy(&self) -> Result<()> {
         match self.config().protect {
             true => Err(problem(
                 format!(
@@ -27,7 +67,7 @@ impl Project {
 
 impl Proposal {
     /// `allowed` is `--allow-data-loss`.
-    pub fn allow_data_loss(&self, allowed: bool) -> Result<()> {
+    fn allow_data_loss(&self, allowed: bool) -> Result<()> {
         let losses = (self.plan.changes.iter())
             .filter_map(|change| Some(format!("{} (`{}`)", change.data_loss.as_ref()?, change.id)))
             .join("; ");
@@ -46,7 +86,7 @@ impl Proposal {
     }
 
     /// Fails on what would certainly stop the apply halfway, and gives warnings about the rest.
-    pub async fn preflight(&self, session: &Session) -> Result<Vec<String>> {
+    async fn preflight(&self, session: &Session) -> Result<Vec<String>> {
         lock::ensure_free(session.store.as_ref()).await?;
         if matches!(self.intent, Intent::Destroy { .. }) {
             return Ok(Vec::new());
@@ -56,14 +96,16 @@ impl Proposal {
             .plan
             .changes
             .iter()
-            .find(|change| change.id == id::RUNTIME);
-        let Some(runtime) = runtime.filter(|_| !self.project.location.local) else {
+            .find(|change| change.id == address::RUNTIME.id());
+        let Some(runtime) = runtime.filter(|_| !self.project.location.mode.is_local()) else {
             return Ok(Vec::new());
         };
-        if let AgentCode::InEcr { uri } = &self.sources.inputs.agent {
+        let backend = &self.project.config().backend;
+        if let Some(uri) = &backend.image
+            && !self.sources.inputs.code.contains_key(&WorkloadId::Agent)
+        {
             calls::ExistingImage::at(uri).check(&session.aws).await?;
         }
-        let backend = &self.project.config().backend;
         if let (NetworkMode::Vpc, Some(vpc_id)) = (backend.network_mode, &backend.vpc.vpc_id) {
             let vpc = &backend.vpc;
             calls::check_subnets(

@@ -1,0 +1,110 @@
+//! Carries out a proposal that has passed the gate.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use tokio_util::sync::CancellationToken;
+
+use super::{Intent, Proposal, Session};
+use crate::build::{Artifacts, Pin};
+use crate::engine::lock::Claim;
+use crate::engine::{Apply, Builds, Engine, Listener, Outcome, State};
+use crate::hint::problem;
+use crate::stack::address;
+
+const LEASE_VARIABLE: &str = "CORELIFT_LOCK_LEASE_SECONDS";
+/// Long enough to outlast a network's hiccup, and short enough to wait out after a crash.
+const DEFAULT_LEASE: Duration = Duration::from_secs(60);
+
+impl Proposal {
+    pub(super) async fn apply(
+        self,
+        session: &Session,
+        listener: Listener,
+        stop: CancellationToken,
+    ) -> Result<Outcome> {
+        if self.is_idle() {
+            return Ok(Outcome {
+                state: self.plan.state,
+                ..Outcome::default()
+            });
+        }
+        if self
+            .uploads()
+            .any(|(resource, _)| resource == address::IMAGE.id())
+            && let Some(pin) = self
+                .pulled
+                .clone()
+                .or_else(|| deployed_base(&self.plan.state))
+        {
+            self.sources.hold_base(pin)?;
+        }
+        let mut builds = Builds::new();
+        for (resource, hash) in self.uploads() {
+            let (builder, hash) = (self.sources.builder.clone(), hash.to_owned());
+            builds.insert(
+                resource.to_owned(),
+                Box::pin(async move { builder.get(&hash).await.map(drop) }),
+            );
+        }
+        let engine = Arc::new(Engine {
+            context: session.aws.with_artifacts(self.sources.builder),
+            ..session.engine()
+        });
+        let apply = Apply {
+            graph: self.graph,
+            plan: self.plan,
+            snapshot: self.snapshot,
+            store: session.store.clone(),
+            claim: claim(session, self.intent)?,
+            builds,
+            listener,
+            stop,
+        };
+        engine.apply(apply).await
+    }
+}
+
+fn deployed_base(state: &State) -> Option<Pin> {
+    let output = |name| {
+        state
+            .output(address::IMAGE.id(), name)
+            .filter(|value| !value.is_empty())
+    };
+    Some(Pin {
+        name: output("base_name")?.to_owned(),
+        digest: output("base_digest")?.to_owned(),
+    })
+}
+
+fn claim(session: &Session, intent: Intent) -> Result<Claim> {
+    let lease = match std::env::var(LEASE_VARIABLE)
+        .ok()
+        .filter(|text| !text.is_empty())
+    {
+        None => DEFAULT_LEASE,
+        Some(text) => (text
+            .parse()
+            .ok()
+            .filter(|seconds| (1..=3600).contains(seconds)))
+        .map(Duration::from_secs)
+        .ok_or_else(|| {
+            problem(
+                format!("{LEASE_VARIABLE} is `{text}`"),
+                "give 1 to 3600 seconds",
+            )
+        })?,
+    };
+    let host = gethostname::gethostname();
+    Ok(Claim {
+        who: format!(
+            "{} on {} (process {})",
+            session.aws.caller_arn,
+            host.display(),
+            std::process::id()
+        ),
+        operation: intent.name().to_owned(),
+        lease,
+    })
+}

@@ -1,0 +1,77 @@
+//! The things in a stack that run code. Builds, watching, logs and checks all go by this list.
+
+use std::fmt;
+
+use crate::config::{Backend, Config, Target};
+
+const SAMPLE_TARGET: &str = "sample";
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum WorkloadId {
+    Agent,
+    Bridge,
+    Site,
+    Tool(String),
+}
+
+/// As people call it.
+impl fmt::Display for WorkloadId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Agent => f.write_str("agent"),
+            Self::Bridge => f.write_str("bridge"),
+            Self::Site => f.write_str("frontend"),
+            Self::Tool(name) => write!(f, "tool {name}"),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Workload {
+    pub id: WorkloadId,
+    /// Its folder as the config gives it. `None` is the built-in template, or a finished image.
+    pub source: Option<String>,
+    pub settings: WorkloadSettings,
+}
+
+/// Its section of the config, which holds its protocol and its grants.
+#[derive(Clone, Debug)]
+pub enum WorkloadSettings {
+    Agent(Box<Backend>),
+    Tool(Box<Target>),
+    Bridge,
+    Site,
+}
+
+pub fn workloads(config: &Config) -> Vec<Workload> {
+    let agent = Workload {
+        id: WorkloadId::Agent,
+        source: config.backend.source.clone(),
+        settings: WorkloadSettings::Agent(config.backend.clone().into()),
+    };
+    let built = targets(config).filter(|(_, target)| target.is_built());
+    let tools = built.map(|(name, target)| Workload {
+        id: WorkloadId::Tool(name),
+        source: target.source.clone(),
+        settings: WorkloadSettings::Tool(target.into()),
+    });
+    let bridge = Workload {
+        id: WorkloadId::Bridge,
+        source: config.bridge.source.clone(),
+        settings: WorkloadSettings::Bridge,
+    };
+    let site = config.frontend.is_enabled().then(|| Workload {
+        id: WorkloadId::Site,
+        source: config.frontend.source.clone(),
+        settings: WorkloadSettings::Site,
+    });
+    let backend = [agent].into_iter().chain(tools).chain([bridge]);
+    backend.chain(site).collect()
+}
+
+/// The gateway's targets by name: the config's, or else the built-in sample.
+pub fn targets(config: &Config) -> impl Iterator<Item = (String, Target)> {
+    let sample = || [(SAMPLE_TARGET.to_owned(), Target::default())].into();
+    let targets = config.gateway.targets.clone();
+    targets.unwrap_or_else(sample).into_iter()
+}
