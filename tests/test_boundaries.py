@@ -10,19 +10,22 @@ MAY_USE = {
     "agui": set(),
     "aws": {"engine", "build"},
     "build": set(),
-    "cli": {"project", "config", "stack", "engine", "agui", "aws", "build", "emulator"},
+    "cli": {"deploy", "operate", "local", "starter", "config", "stack", "engine", "agui"},
     "config": set(),
+    "deploy": {"config", "stack", "engine", "aws", "build", "agui"},
     "emulator": set(),
     "engine": set(),
-    "project": {"config", "stack", "engine", "aws", "build", "agui", "emulator"},
+    "local": {"deploy", "config", "stack", "engine", "aws", "build", "emulator"},
+    "operate": {"deploy", "config", "stack", "engine", "aws", "build", "agui"},
     "stack": {"config", "engine", "aws"},
+    "starter": {"deploy", "config", "build"},
 }
 # What only some modules may touch.
 RESERVED = {
     # `BinaryBytes` formats a size and draws nothing.
     r"\bindicatif::(?!BinaryBytes;)|\bconsole::(style|Term)|\bio::std(out|err|in)\(": {"cli"},
     r"\baws_sdk_\w+": {"aws"},
-    r"\baws::(\{[^}]*)?calls\b": {"aws", "project"},
+    r"\baws::(\{[^}]*)?calls\b": {"aws", "deploy", "operate", "local"},
     r"\bnix::|\bunix::|cfg\((not\()?(unix|windows)": set(),
 }
 

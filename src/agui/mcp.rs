@@ -19,7 +19,7 @@ const SESSION_HEADER: &str = "mcp-session-id";
 const MAX_PAGES: usize = 1_000;
 
 #[derive(Clone, Debug, Deserialize)]
-pub struct Tool {
+pub struct ListedTool {
     pub name: String,
 }
 
@@ -51,12 +51,14 @@ impl Mcp {
         Ok(mcp)
     }
 
-    pub async fn tools(&self) -> Result<Vec<Tool>> {
+    pub async fn tools(&self) -> Result<Vec<ListedTool>> {
         let mut tools = Vec::new();
         let mut params = json!({});
         for _ in 0..MAX_PAGES {
             let (_, page) = self.request("tools/list", params).await?;
-            tools.extend(Vec::<Tool>::deserialize(&page["tools"]).context("bad list of tools")?);
+            tools.extend(
+                Vec::<ListedTool>::deserialize(&page["tools"]).context("bad list of tools")?,
+            );
             match text(&page, "nextCursor") {
                 "" => return Ok(tools),
                 cursor => params = json!({"cursor": cursor}),

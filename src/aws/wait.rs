@@ -16,7 +16,7 @@ const POLLS_PER_ELAPSED: u32 = 25;
 const LONGEST_INTERVAL: Duration = Duration::from_secs(3);
 
 /// A resource's health, or `None` if it does not exist.
-pub type Sighting = Result<Option<Health>>;
+pub type Polled = Result<Option<Health>>;
 
 #[derive(Clone, Copy)]
 pub struct Wait {
@@ -51,7 +51,7 @@ impl Wait {
         }
     }
 
-    pub async fn ready<F: Future<Output = Sighting>>(self, look: impl Fn() -> F) -> Result<()> {
+    pub async fn ready<F: Future<Output = Polled>>(self, look: impl Fn() -> F) -> Result<()> {
         let started = Instant::now();
         loop {
             match look().await? {
@@ -69,7 +69,7 @@ impl Wait {
     }
 
     /// Waits while it is busy, as services refuse changes then.
-    pub async fn settled<F: Future<Output = Sighting>>(self, look: impl Fn() -> F) -> Sighting {
+    pub async fn settled<F: Future<Output = Polled>>(self, look: impl Fn() -> F) -> Polled {
         let started = Instant::now();
         loop {
             match look().await? {
@@ -80,7 +80,7 @@ impl Wait {
     }
 
     /// Waits until it can be deleted, runs `delete` unless that is under way, and sees it go.
-    pub async fn delete<T, F: Future<Output = Sighting>>(
+    pub async fn delete<T, F: Future<Output = Polled>>(
         self,
         look: impl Fn() -> F,
         delete: impl Future<Output = Result<T>>,

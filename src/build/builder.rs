@@ -11,14 +11,14 @@ use parking_lot::Mutex;
 use super::cache::Cache;
 use super::image::Layers;
 use super::plan::{self, HostPythons, Job};
-use super::work::Workshop;
+use super::work::BuildContext;
 use super::{Artifact, Artifacts, Pin, Planned, Recipe};
 
 /// Called on the task that asked for the artifact.
 pub type Progress = Arc<dyn Fn(String) + Send + Sync>;
 
 pub struct Builder {
-    shop: Workshop,
+    context: BuildContext,
     pythons: HostPythons,
     jobs: Mutex<HashMap<String, Arc<Job>>>,
 }
@@ -27,7 +27,7 @@ impl Builder {
     /// With an `endpoint`, default base images come from there.
     pub fn new(cache: PathBuf, endpoint: Option<String>, progress: Progress) -> Self {
         Self {
-            shop: Workshop {
+            context: BuildContext {
                 cache: Cache::new(&cache),
                 endpoint,
                 progress,
@@ -46,7 +46,7 @@ impl Builder {
 
     /// Whether the artifact can be had without its prerequisites.
     pub fn is_cached(&self, hash: &str) -> bool {
-        let cache = &self.shop.cache;
+        let cache = &self.context.cache;
         self.job(hash).is_ok_and(|job| match &*job {
             Job::Package(package) => package.is_cached(cache),
             Job::Dockerfile(_) => cache.find::<Layers>(hash).is_some(),
@@ -57,7 +57,9 @@ impl Builder {
     /// Asks the registry what the base's name points to now. `None` if there is no base.
     pub async fn resolve_base(&self, hash: &str) -> Result<Option<Pin>> {
         match self.job(hash)?.remote() {
-            Some((remote, target)) => Ok(Some(Box::pin(remote.resolve(&self.shop, target)).await?)),
+            Some((remote, target)) => {
+                Ok(Some(Box::pin(remote.resolve(&self.context, target)).await?))
+            }
             None => Ok(None),
         }
     }
@@ -71,16 +73,16 @@ impl Builder {
 #[async_trait]
 impl Artifacts for Builder {
     async fn get(&self, source_hash: &str) -> Result<Artifact> {
-        let (job, shop) = (self.job(source_hash)?, &self.shop);
-        shop.on_thread(|cache, _| cache.prepare()).await?;
+        let (job, context) = (self.job(source_hash)?, &self.context);
+        context.on_thread(|cache, _| cache.prepare()).await?;
         Ok(match &*job {
-            Job::Package(package) => Box::pin(package.build(shop, source_hash)).await?,
+            Job::Package(package) => Box::pin(package.build(context, source_hash)).await?,
             Job::Dockerfile(dockerfile) => {
-                Artifact::Image(dockerfile.build(shop, source_hash).await?)
+                Artifact::Image(dockerfile.build(context, source_hash).await?)
             }
             Job::Copy(remote, target) => {
-                let layers = Box::pin(remote.pull(shop, *target)).await?;
-                Artifact::Image(layers.into_image(&shop.cache, &[])?)
+                let layers = Box::pin(remote.pull(context, *target)).await?;
+                Artifact::Image(layers.into_image(&context.cache, &[])?)
             }
         })
     }

@@ -26,5 +26,7 @@ pub use builder::{Builder, Progress};
 pub use cache::default_cache_dir;
 pub use image::{check_image_platform, choose_platform};
 pub use prerequisite::Prerequisite;
-pub use recipe::{Agent, Packaging, Pin, Planned, Recipe, Runtime, Site, Source, Target, Tool};
+pub use recipe::{
+    Agent, Packaging, Pin, Planned, Recipe, Runtime, Site, Source, Target, ToolFunction,
+};
 pub use source::{Ignored, templates};

@@ -13,7 +13,7 @@ use super::Target;
 use super::digest::key;
 use super::prerequisite::{Prerequisite, npm};
 use super::source::{self, Tree};
-use super::work::{Workshop, run};
+use super::work::{BuildContext, run};
 use crate::platform;
 
 pub const PACKAGE: &str = "package.json";
@@ -100,17 +100,18 @@ impl Packages {
     }
 
     /// The contents of `node_modules`, which lies in `scratch`.
-    pub async fn install(&self, shop: &Workshop, scratch: &Path) -> Result<Tree> {
-        self.install_in(shop, scratch).await?;
+    pub async fn install(&self, context: &BuildContext, scratch: &Path) -> Result<Tree> {
+        self.install_in(context, scratch).await?;
         let project = scratch.to_owned();
         let skip = [".bin", ".package-lock.json"];
-        shop.on_thread(move |_, _| source::generated(&project.join(MODULES), &project, &skip))
+        context
+            .on_thread(move |_, _| source::generated(&project.join(MODULES), &project, &skip))
             .await
     }
 
-    async fn install_in(&self, shop: &Workshop, project: &Path) -> Result<()> {
+    async fn install_in(&self, context: &BuildContext, project: &Path) -> Result<()> {
         Prerequisite::Node.check().await?;
-        shop.report("installing npm packages");
+        context.report("installing npm packages");
         self.inputs.write_to(project)?;
         let verb = if self.is_locked() { "ci" } else { "install" };
         let mut npm = Command::new(npm()?);
@@ -145,23 +146,23 @@ pub struct Compilation {
 impl Compilation {
     /// Builds in a folder of the cache that keeps `node_modules` for as long as the lock stays the
     /// same. The files of the tree are safe until the returned lock is dropped.
-    pub async fn run(&self, shop: &Workshop, code: &Tree) -> Result<(Tree, fs::File)> {
+    pub async fn run(&self, context: &BuildContext, code: &Tree) -> Result<(Tree, fs::File)> {
         let other_locks = code.only(|name| OTHER_LOCKS.contains(&name));
         let name = key(&(&self.packages, other_locks, Target::Host))?;
-        let project = shop.cache.entry("npm", &name);
-        let lock = shop.cache.lock(&name).await?;
+        let project = context.cache.entry("npm", &name);
+        let lock = context.cache.lock(&name).await?;
         if !project.exists() {
-            let scratch = shop.cache.scratch()?;
+            let scratch = context.cache.scratch()?;
             let fresh = scratch.path().join("project");
             fs::create_dir(&fresh)?;
             if let Some(packages) = &self.packages {
-                packages.install_in(shop, &fresh).await?;
+                packages.install_in(context, &fresh).await?;
             }
             fs::rename(fresh, &project)?;
         }
 
-        shop.report(format!("running {}", self.command));
-        let previous = shop.cache.scratch()?;
+        context.report(format!("running {}", self.command));
+        let previous = context.cache.scratch()?;
         for entry in fs::read_dir(&project)? {
             let name = entry?.file_name();
             if name != MODULES {
@@ -192,7 +193,7 @@ impl Compilation {
         run(&format!("`{}`", self.command), &mut command).await?;
 
         let output = project.join(&self.output);
-        let tree = shop
+        let tree = context
             .on_thread(move |_, _| source::generated(&output, &project, &[MODULES]))
             .await?;
         Ok((tree, lock))

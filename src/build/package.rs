@@ -11,7 +11,7 @@ use super::image::{self, Assembly};
 use super::limits::Destination;
 use super::pack::{self, Format, Part};
 use super::source::{self, IGNORE_FILE, Ignored, Tree};
-use super::work::Workshop;
+use super::work::BuildContext;
 use super::{Archive, Artifact, Source, Target, native, node, python};
 use crate::hint::problem;
 
@@ -31,12 +31,12 @@ pub struct Code {
     pub compilation: Option<node::Compilation>,
     /// Added last.
     pub launcher: Tree,
-    pub entry: Entry,
+    pub entry: EntryFile,
 }
 
 /// The file without which an artifact could not start.
 #[derive(Serialize)]
-pub struct Entry {
+pub struct EntryFile {
     pub any_of: Vec<String>,
     #[serde(skip)]
     pub role: &'static str,
@@ -44,7 +44,7 @@ pub struct Entry {
     pub next_step: &'static str,
 }
 
-impl Entry {
+impl EntryFile {
     /// `files` are those of `source` that get shipped.
     pub fn check_source(&self, files: &Tree, source: &Source) -> Result<()> {
         self.check(files, &source.to_string()).map_err(|missing| {
@@ -130,20 +130,21 @@ impl Package {
         has(self.key_of(&self.code)) && self.dependencies.iter().all(|part| has(self.key_of(part)))
     }
 
-    pub async fn build(self: &Arc<Self>, shop: &Workshop, hash: &str) -> Result<Artifact> {
+    pub async fn build(self: &Arc<Self>, context: &BuildContext, hash: &str) -> Result<Artifact> {
         let parts = async {
             let code_key = self.key_of(&self.code)?;
-            let code = shop
+            let code = context
                 .cache
-                .once(&code_key, Box::pin(self.pack_code(shop)))
+                .once(&code_key, Box::pin(self.pack_code(context)))
                 .await?;
             let Some(dependencies) = &self.dependencies else {
                 return anyhow::Ok((None, code));
             };
-            let packing = Box::pin(self.pack_dependencies(shop, dependencies));
+            let packing = Box::pin(self.pack_dependencies(context, dependencies));
             Ok((
                 Some(
-                    shop.cache
+                    context
+                        .cache
                         .once(&self.key_of(dependencies)?, packing)
                         .await?,
                 ),
@@ -151,11 +152,11 @@ impl Package {
             ))
         };
         if let Some(assembly) = &self.image {
-            let base = Box::pin(assembly.base.pull(shop, self.target));
+            let base = Box::pin(assembly.base.pull(context, self.target));
             let (base, (dependencies, code)) = tokio::try_join!(base, parts)?;
             let parts: Vec<_> = dependencies.into_iter().chain([code]).collect();
             return Ok(Artifact::Image(assembly.assemble(
-                &shop.cache,
+                &context.cache,
                 base,
                 &parts,
             )?));
@@ -164,13 +165,13 @@ impl Package {
             (None, code) => code,
             (Some(dependencies), code) => {
                 let joining =
-                    shop.on_thread(|cache, stop| pack::overlay(dependencies, code, cache, stop));
-                shop.cache.once(hash, joining).await?
+                    context.on_thread(|cache, stop| pack::overlay(dependencies, code, cache, stop));
+                context.cache.once(hash, joining).await?
             }
         };
         self.destination
             .check(zip.stored.size, zip.unpacked_bytes, &zip.largest)?;
-        let path = shop.cache.path(&zip.stored);
+        let path = context.cache.path(&zip.stored);
         Ok(Artifact::Zip(Archive {
             path,
             size: zip.stored.size,
@@ -178,7 +179,7 @@ impl Package {
         }))
     }
 
-    async fn pack_code(self: &Arc<Self>, shop: &Workshop) -> Result<Part> {
+    async fn pack_code(self: &Arc<Self>, context: &BuildContext) -> Result<Part> {
         let Code {
             files,
             compilation,
@@ -188,7 +189,7 @@ impl Package {
         let (mut files, lock) = match compilation {
             None => (files.clone(), None),
             Some(compilation) => {
-                let (output, lock) = compilation.run(shop, files).await?;
+                let (output, lock) = compilation.run(context, files).await?;
                 let place = format!(
                     "what `{}` left in ./{}",
                     compilation.command, compilation.output
@@ -210,40 +211,43 @@ impl Package {
             .chain(node::OTHER_LOCKS)
             .chain([".npmrc", ".yarnrc.yml"]);
         used_up.for_each(|name| drop(files.remove(name)));
-        shop.report("packing the code");
+        context.report("packing the code");
         let package = self.clone();
-        shop.on_thread(move |cache, stop| {
-            let _lock = lock;
-            if package.target == Target::LinuxArm64 && package.destination != Destination::Amplify {
-                native::check_code(&files)?;
-            }
-            let part = pack::pack(
-                files.clone(),
-                package.format(),
-                image::APP_FOLDER,
-                cache,
-                stop,
-            )?;
-            files.ensure_unchanged()?;
-            Ok(part)
-        })
-        .await
+        context
+            .on_thread(move |cache, stop| {
+                let _lock = lock;
+                if package.target == Target::LinuxArm64
+                    && package.destination != Destination::Amplify
+                {
+                    native::check_code(&files)?;
+                }
+                let part = pack::pack(
+                    files.clone(),
+                    package.format(),
+                    image::APP_FOLDER,
+                    cache,
+                    stop,
+                )?;
+                files.ensure_unchanged()?;
+                Ok(part)
+            })
+            .await
     }
 
     async fn pack_dependencies(
         &self,
-        shop: &Workshop,
+        context: &BuildContext,
         dependencies: &Dependencies,
     ) -> Result<Part> {
-        let scratch = shop.cache.scratch()?;
+        let scratch = context.cache.scratch()?;
         let (mut tree, folder) = match &dependencies.installer {
             Installer::Python(packages) => (
-                packages.install(shop, scratch.path()).await?,
+                packages.install(context, scratch.path()).await?,
                 image::PACKAGES_FOLDER,
             ),
             Installer::Node(packages) => (
                 packages
-                    .install(shop, scratch.path())
+                    .install(context, scratch.path())
                     .await?
                     .under(node::MODULES),
                 image::APP_FOLDER,
@@ -254,20 +258,21 @@ impl Package {
             Installer::Python(_) => format!("{}/", dependencies.installer.folder()),
             Installer::Node(_) => String::new(),
         };
-        shop.report("packing the dependencies");
+        context.report("packing the dependencies");
         let (format, target) = (self.format(), self.target);
-        shop.on_thread(move |cache, stop| {
-            let _scratch = scratch;
-            tree.retain(|name, _| {
-                !pruned
-                    .matched_path_or_any_parents(format!("{prefix}{name}"), false)
-                    .is_ignore()
-            });
-            if target == Target::LinuxArm64 {
-                native::prune_packages(&mut tree)?;
-            }
-            pack::pack(tree, format, folder, cache, stop)
-        })
-        .await
+        context
+            .on_thread(move |cache, stop| {
+                let _scratch = scratch;
+                tree.retain(|name, _| {
+                    !pruned
+                        .matched_path_or_any_parents(format!("{prefix}{name}"), false)
+                        .is_ignore()
+                });
+                if target == Target::LinuxArm64 {
+                    native::prune_packages(&mut tree)?;
+                }
+                pack::pack(tree, format, folder, cache, stop)
+            })
+            .await
     }
 }

@@ -55,7 +55,7 @@ pub enum Recipe {
         target: Target,
         pin: Option<Pin>,
     },
-    Tool(Tool),
+    Tool(ToolFunction),
     /// `npm run build`, then a zip of `dist/`.
     Bridge(Source),
     Site(Site),
@@ -97,7 +97,7 @@ pub struct Pin {
 
 /// A Lambda function in Python or Node.
 #[derive(Clone, Debug)]
-pub struct Tool {
+pub struct ToolFunction {
     pub source: Source,
     pub target: Target,
     /// As Lambda takes it: `file.function`.

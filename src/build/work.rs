@@ -21,13 +21,13 @@ const MAX_LINE_CHARS: usize = 2000;
 
 /// What every step of a build needs.
 #[derive(Clone)]
-pub struct Workshop {
+pub struct BuildContext {
     pub cache: Cache,
     pub endpoint: Option<String>,
     pub progress: Progress,
 }
 
-impl Workshop {
+impl BuildContext {
     pub fn report(&self, status: impl Into<String>) {
         (self.progress)(status.into());
     }

@@ -39,9 +39,10 @@ pub async fn apply(app: &App, session: &Session, cleared: Cleared) -> Result<Out
         intent.name(),
         session.project.flags()
     );
-    let error = match applied.interrupted {
-        true => with_hint(Interrupted.into(), next_step),
-        false => problem(outcome::summary(intent, &applied), next_step),
+    let error = if applied.interrupted {
+        with_hint(Interrupted.into(), next_step)
+    } else {
+        problem(outcome::summary(intent, &applied), next_step)
     };
     Err(Reported::with(error, report))
 }

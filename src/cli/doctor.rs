@@ -31,11 +31,12 @@ pub async fn run(app: &App) -> Result<()> {
         .map(|it| it.name)
         .join(", ");
     let report = json!({"ok": failed.is_empty(), "checks": findings});
-    match failed.is_empty() {
-        true => app.out.json(report),
-        false => Err(Reported::with(
+    if failed.is_empty() {
+        app.out.json(report)
+    } else {
+        Err(Reported::with(
             anyhow!("these checks failed: {failed}"),
             report,
-        )),
+        ))
     }
 }

@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use crate::emulator::{self, Options, Timing};
+use crate::local::{EmulatorOptions, Timing, start_emulator};
 use crate::platform;
 
 const LARGEST_TIME_SCALE: f64 = 1000.0;
@@ -34,7 +34,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
-    let running = emulator::start(Options {
+    let running = start_emulator(EmulatorOptions {
         port: args.port,
         data_dir: args.data_dir,
         timing: args.timing,
@@ -42,7 +42,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         accept_host_architecture: args.accept_host_architecture,
         model_script: args.model_script,
         run_code: args.run_code,
-        ..Options::default()
+        ..EmulatorOptions::default()
     })
     .await?;
     // Polled first, so that a signal sent on seeing the address finds its handler in place.

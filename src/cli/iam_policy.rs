@@ -4,8 +4,8 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::app::App;
-use crate::aws::Place;
 use crate::config::Paths;
+use crate::deploy::Place;
 use crate::deploy::Project;
 use crate::hint::explain;
 use crate::local::Purpose;

@@ -46,12 +46,13 @@ pub fn run(app: &App, args: Args) -> Result<()> {
     app.out.warn_all(&written.warnings);
     app.out
         .text(format!("Wrote {}", written.files.join(", ")))?;
-    let enter = match starter.folder == Path::new(".") {
-        true => String::new(),
-        false => format!(
+    let enter = if starter.folder == Path::new(".") {
+        String::new()
+    } else {
+        format!(
             "  cd {}\n",
             shell_words::quote(&starter.folder.to_string_lossy())
-        ),
+        )
     };
     app.out.note(format!("\nNext:\n{enter}  corelift dev      # run it on this machine\n  corelift deploy   # put it on AWS"));
     app.out.json(json!(written))

@@ -53,9 +53,10 @@ async fn converse(app: &App, args: Args, conversation: &mut Conversation) -> Res
     while let Some(event) = events.next().await? {
         checker.check(&event)?;
         conversation.apply(&event);
-        match app.out.is_json() {
-            true => app.out.result(&event)?,
-            false => show(app, &event, &mut mid_line)?,
+        if app.out.is_json() {
+            app.out.result(&event)?
+        } else {
+            show(app, &event, &mut mid_line)?
         }
     }
     checker.finish()?;

@@ -62,21 +62,24 @@ impl Parts {
 }
 
 pub async fn run(app: &App, args: Args) -> Result<ExitCode> {
-    let (intent, paths) = match args.destroy {
-        true => (Intent::Destroy { keep_data: false }, Paths::Ignored),
-        false => (args.parts.intent(), Paths::Needed),
+    let (intent, paths) = if args.destroy {
+        (Intent::Destroy { keep_data: false }, Paths::Ignored)
+    } else {
+        (args.parts.intent(), Paths::Needed)
     };
     let project = app.project(paths)?;
-    let proposal = match args.offline {
-        true => Proposal::offline(project, intent).await?,
-        false => Proposal::make(&app.session(project, Purpose::Look).await?, intent).await?,
+    let proposal = if args.offline {
+        Proposal::offline(project, intent).await?
+    } else {
+        Proposal::make(&app.session(project, Purpose::Look).await?, intent).await?
     };
     if let Some(file) = &args.out {
         SavedPlan::of(&proposal)?.write(file)?;
     }
-    match args.markdown {
-        true => app.out.result(markdown::plan(&proposal))?,
-        false => plan::report(&app.out, &proposal)?,
+    if args.markdown {
+        app.out.result(markdown::plan(&proposal))?
+    } else {
+        plan::report(&app.out, &proposal)?
     }
     if let Some(file) = &args.out {
         let file = file.to_string_lossy();
@@ -87,9 +90,10 @@ pub async fn run(app: &App, args: Args) -> Result<ExitCode> {
         ));
     }
     Ok(
-        match args.detailed_exitcode && !proposal.plan.changes.is_empty() {
-            true => CHANGES_PENDING.into(),
-            false => ExitCode::SUCCESS,
+        if args.detailed_exitcode && !proposal.plan.changes.is_empty() {
+            CHANGES_PENDING.into()
+        } else {
+            ExitCode::SUCCESS
         },
     )
 }

@@ -35,9 +35,10 @@ fn email(text: &str) -> Result<String, &'static str> {
     let parts = text
         .split_once('@')
         .filter(|(name, host)| !name.is_empty() && !host.is_empty());
-    match parts.is_some() && !text.contains(char::is_whitespace) {
-        true => Ok(text),
-        false => Err("give an email address, such as ada@example.com"),
+    if parts.is_some() && !text.contains(char::is_whitespace) {
+        Ok(text)
+    } else {
+        Err("give an email address, such as ada@example.com")
     }
 }
 
@@ -66,11 +67,11 @@ pub async fn run(app: &App, action: Action) -> Result<()> {
                 };
                 [user.email.clone(), status.to_owned(), user.created.clone()]
             });
-            match users.is_empty() {
-                true => app
-                    .out
-                    .note("No users yet; `corelift users add EMAIL` adds one."),
-                false => app.out.text(columns(rows))?,
+            if users.is_empty() {
+                app.out
+                    .note("No users yet; `corelift users add EMAIL` adds one.")
+            } else {
+                app.out.text(columns(rows))?
             }
             app.out.json(json!({"users": users}))
         }

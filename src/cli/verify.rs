@@ -72,11 +72,12 @@ pub async fn stack(
     let failures = failures.collect_vec();
     report["ok"] = failures.is_empty().into();
     report["checks"] = json!(hops);
-    match failures.is_empty() {
-        true => Ok(report),
-        false => Err(Reported::with(
+    if failures.is_empty() {
+        Ok(report)
+    } else {
+        Err(Reported::with(
             anyhow!("verify failed at {}", failures.join("\n  and at ")),
             report,
-        )),
+        ))
     }
 }

@@ -9,7 +9,7 @@ use regex::Regex;
 use serde_json::{Map, Value};
 
 use super::problem::{Position, Problem, excerpt, nearest};
-use super::yaml::{Content, Entry, Node, duplicate};
+use super::yaml::{Content, MapEntry, Node, duplicate};
 
 /// Unicode's noncharacters, which no text needs and the engine's placeholders are made of.
 const RESERVED: std::ops::RangeInclusive<char> = '\u{FDD0}'..='\u{FDEF}';
@@ -120,10 +120,15 @@ impl<'s> Walk<'s> {
         }
     }
 
-    fn section(&mut self, entries: &[Entry], schema: &'s Value, path: &str) -> Map<String, Value> {
+    fn section(
+        &mut self,
+        entries: &[MapEntry],
+        schema: &'s Value,
+        path: &str,
+    ) -> Map<String, Value> {
         let known = || schema["properties"].as_object().into_iter().flatten();
         let mut section = Map::new();
-        for Entry { key, at, value } in entries {
+        for MapEntry { key, at, value } in entries {
             let Some((key, schema)) = known().find(|(name, _)| name.eq_ignore_ascii_case(key))
             else {
                 let hint = self.unknown_key_hint(key, schema);
@@ -166,13 +171,13 @@ impl<'s> Walk<'s> {
 
     fn dictionary(
         &mut self,
-        entries: &[Entry],
+        entries: &[MapEntry],
         schema: &'s Value,
         path: &str,
     ) -> Map<String, Value> {
         let schema = &schema["additionalProperties"];
         let mut dictionary = Map::new();
-        for Entry { key, at, value } in entries {
+        for MapEntry { key, at, value } in entries {
             let path = join(path, key);
             self.positions.insert(path.clone(), *at);
             // A variable's or tag's value is kept to the letter, even when blank.
@@ -187,18 +192,18 @@ impl<'s> Walk<'s> {
     }
 
     /// A list whose items each have a `name`, as the dictionary that it stands for.
-    fn by_name(&mut self, items: &[Node]) -> Option<Vec<Entry>> {
+    fn by_name(&mut self, items: &[Node]) -> Option<Vec<MapEntry>> {
         let named = |item: &Node| {
             let rest = item.entries().iter().filter(|entry| entry.key != "name");
-            Some(Entry {
+            Some(MapEntry {
                 key: item.get("name")?.text()?.to_owned(),
                 at: item.at,
                 value: Node::new(item.at, Content::Map(rest.cloned().collect())),
             })
         };
-        let entries: Vec<Entry> = items.iter().map(named).collect::<Option<_>>()?;
+        let entries: Vec<MapEntry> = items.iter().map(named).collect::<Option<_>>()?;
         let mut seen = HashMap::new();
-        for Entry { key, at, .. } in &entries {
+        for MapEntry { key, at, .. } in &entries {
             let first = seen.insert(key, *at);
             self.problems
                 .extend(first.map(|first| duplicate(key, *at, first)));
@@ -356,7 +361,8 @@ fn choose(text: &str, choices: &[Value], schema: &Value) -> Result<Value, Refusa
 pub fn without_nulls(value: Value) -> Value {
     match value {
         Value::Array(items) => items.into_iter().map(without_nulls).collect(),
-        Value::Object(fields) => (fields.into_iter())
+        Value::Object(fields) => fields
+            .into_iter()
             .filter(|(_, field)| !field.is_null())
             .map(|(key, field)| (key, without_nulls(field)))
             .collect(),

@@ -116,7 +116,10 @@ impl Document {
             if !is_environment_name(&name.replace('*', "x")) {
                 refuse(key.clone(), "not an environment's name", name_hint());
             }
-            if (overrides.as_object_mut()).is_some_and(|it| it.remove("environments").is_some()) {
+            if overrides
+                .as_object_mut()
+                .is_some_and(|it| it.remove("environments").is_some())
+            {
                 let what = "environments cannot be nested";
                 refuse(join(&key, "environments"), what, "remove it".into());
             }
@@ -190,7 +193,9 @@ impl Document {
         }
         let parents =
             std::iter::successors(Some(key.as_str()), |key| Some(key.rsplit_once('.')?.0));
-        let at = (parents.flat_map(spellings)).find_map(|key| self.positions.get(&key));
+        let at = parents
+            .flat_map(spellings)
+            .find_map(|key| self.positions.get(&key));
         Some(Problem::new(
             at.copied().unwrap_or(Position::START),
             &key,

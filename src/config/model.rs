@@ -150,7 +150,9 @@ impl Backend {
     }
 
     pub fn reads_secrets(&self) -> bool {
-        (self.environment.values()).any(|value| matches!(value, Variable::Reference(_)))
+        self.environment
+            .values()
+            .any(|value| matches!(value, Variable::Reference(_)))
     }
 }
 

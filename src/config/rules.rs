@@ -64,7 +64,7 @@ pub fn check(config: &Config, folder: Option<&Path>) -> Vec<Finding> {
 }
 
 pub fn only(text: &str, punctuation: &str) -> bool {
-    (text.chars())
+    text.chars()
         .all(|character| character.is_ascii_alphanumeric() || punctuation.contains(character))
 }
 

@@ -20,7 +20,7 @@ const HTTP_METHODS: [&str; 7] = ["get", "put", "post", "delete", "options", "hea
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
-struct Tool {
+struct ToolEntry {
     name: String,
     description: String,
     input_schema: Option<Shape>,
@@ -43,10 +43,10 @@ struct Shape {
 pub fn tool_schema(file: &Path, text: &str, target: &str) -> Result<Value> {
     let fail = |problems| Problems::new(file, text, problems);
     let (tree, mut problems) = yaml::parse(text).map_err(|problem| fail(vec![problem]))?;
-    let conformed = conform(&tree, schemars::schema_for!(Vec<Tool>).as_value());
+    let conformed = conform(&tree, schemars::schema_for!(Vec<ToolEntry>).as_value());
     problems.extend(conformed.problems);
     let value = without_nulls(conformed.value);
-    let tools = Option::<Vec<Tool>>::deserialize(&value)?.unwrap_or_default();
+    let tools = Option::<Vec<ToolEntry>>::deserialize(&value)?.unwrap_or_default();
     let mut refuse = |key: &str, what: String, hint: &str| {
         let at = conformed.positions.get(key).copied();
         problems.push(Problem::new(at.unwrap_or(Position::START), key, what, hint));
@@ -77,9 +77,10 @@ pub fn tool_schema(file: &Path, text: &str, target: &str) -> Result<Value> {
             }
         }
     }
-    match problems.is_empty() {
-        true => Ok(value),
-        false => Err(fail(problems).into()),
+    if problems.is_empty() {
+        Ok(value)
+    } else {
+        Err(fail(problems).into())
     }
 }
 
@@ -158,9 +159,10 @@ pub fn check_openapi(file: &Path, text: &str, target: &str) -> Result<()> {
             "add at least one",
         );
     }
-    match problems.is_empty() {
-        true => Ok(()),
-        false => Err(fail(problems).into()),
+    if problems.is_empty() {
+        Ok(())
+    } else {
+        Err(fail(problems).into())
     }
 }
 

@@ -44,11 +44,11 @@ pub enum Content {
     Null,
     Text(String),
     List(Vec<Node>),
-    Map(Vec<Entry>),
+    Map(Vec<MapEntry>),
 }
 
 #[derive(Clone, Debug)]
-pub struct Entry {
+pub struct MapEntry {
     pub key: String,
     pub at: Position,
     pub value: Node,
@@ -70,7 +70,7 @@ impl Node {
         }
     }
 
-    pub fn entries(&self) -> &[Entry] {
+    pub fn entries(&self) -> &[MapEntry] {
         match self.value.as_ref() {
             Content::Map(entries) => entries,
             _ => &[],
@@ -209,9 +209,10 @@ impl<'a> Reader<'a> {
                         .push(Problem::new(at, "", what, "write the value itself"));
                 }
                 let is_null = ["", "~", "null"].contains(&text.to_lowercase().as_str());
-                match style == ScalarStyle::Plain && is_null {
-                    true => (Content::Null, anchor),
-                    false => (Content::Text(text.into_owned()), anchor),
+                if style == ScalarStyle::Plain && is_null {
+                    (Content::Null, anchor)
+                } else {
+                    (Content::Text(text.into_owned()), anchor)
                 }
             }
             Event::SequenceStart(anchor, _) => (self.list(depth)?, anchor),
@@ -270,10 +271,10 @@ impl<'a> Reader<'a> {
                 self.problems.push(duplicate(&key, at, *first));
             } else {
                 seen.insert(key.clone(), at);
-                entries.push(Entry { key, at, value });
+                entries.push(MapEntry { key, at, value });
             }
         }
-        merged.retain(|entry: &Entry| seen.insert(entry.key.clone(), entry.at).is_none());
+        merged.retain(|entry: &MapEntry| seen.insert(entry.key.clone(), entry.at).is_none());
         entries.extend(merged);
         Ok(Content::Map(entries))
     }
@@ -281,9 +282,10 @@ impl<'a> Reader<'a> {
 
 fn weigh(total: &mut usize, child: &Node) -> Result<(), Problem> {
     *total += child.weight;
-    match *total > MAX_WEIGHT {
-        true => Err(too_many_aliases(child.at)),
-        false => Ok(()),
+    if *total > MAX_WEIGHT {
+        Err(too_many_aliases(child.at))
+    } else {
+        Ok(())
     }
 }
 

@@ -23,20 +23,22 @@ impl Deployed {
     pub async fn load(session: Session) -> Result<Self> {
         let Snapshot { state, .. } = Snapshot::load(session.store.as_ref()).await?;
         let deployed = Self { session, state };
-        match deployed.state.resources.is_empty() {
-            true => Err(deployed.missing("is not deployed")),
-            false => Ok(deployed),
+        if deployed.state.resources.is_empty() {
+            Err(deployed.missing("is not deployed"))
+        } else {
+            Ok(deployed)
         }
     }
 
     pub fn missing(&self, what: &str) -> anyhow::Error {
         let (project, place) = (&self.session.project, self.session.place());
-        let (place, other) = match project.location.mode.is_local() {
-            true => ("locally".to_owned(), ""),
-            false => (
+        let (place, other) = if project.location.mode.is_local() {
+            ("locally".to_owned(), "")
+        } else {
+            (
                 format!("in account {}, {}", place.account, place.region),
                 "; for a local stack, add --local",
-            ),
+            )
         };
         problem(
             format!("stack {} {what} {place}", project.names.display),

@@ -52,15 +52,16 @@ impl Cleared {
 
 impl Project {
     fn allow_destroy(&self) -> Result<()> {
-        match self.config().protect {
-            true => Err(problem(
+        if self.config().protect {
+            Err(problem(
                 format!(
                     "stack {} has `protect: true`, so it cannot be destroyed",
                     self.names.display
                 ),
                 "set `protect: false` in the config if you mean it",
-            )),
-            false => Ok(()),
+            ))
+        } else {
+            Ok(())
         }
     }
 }
@@ -68,7 +69,10 @@ impl Project {
 impl Proposal {
     /// `allowed` is `--allow-data-loss`.
     fn allow_data_loss(&self, allowed: bool) -> Result<()> {
-        let losses = (self.plan.changes.iter())
+        let losses = self
+            .plan
+            .changes
+            .iter()
             .filter_map(|change| Some(format!("{} (`{}`)", change.data_loss.as_ref()?, change.id)))
             .join("; ");
         let next_step = match (self.project.config().protect, allowed) {

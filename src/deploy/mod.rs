@@ -9,6 +9,7 @@ mod saved_plan;
 mod session;
 mod sources;
 
+pub use crate::aws::Place;
 pub use deployed::{Deployed, Login};
 pub use project::{Location, Project};
 pub use proposal::{Intent, Proposal, Selection};

@@ -107,9 +107,10 @@ impl Project {
 
     /// The account and region as far as they are known with no call.
     pub async fn offline_place(&self) -> Result<Place> {
-        let region = match self.location.mode.is_local() {
-            true => self.connection().region,
-            false => aws::configured_region(&self.connection()).await,
+        let region = if self.location.mode.is_local() {
+            self.connection().region
+        } else {
+            aws::configured_region(&self.connection()).await
         };
         let region = region.as_deref().unwrap_or(OFFLINE_REGION);
         aws::regions::check(region)?;

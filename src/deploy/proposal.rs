@@ -135,7 +135,9 @@ impl Proposal {
         let goal = match self.intent {
             Intent::Deploy(selection) => Goal::Deploy {
                 skipped: self.skipped(selection),
-                forced: (self.pulled.iter())
+                forced: self
+                    .pulled
+                    .iter()
                     .map(|pin| {
                         (
                             address::IMAGE.id().to_owned(),

@@ -152,7 +152,7 @@ fn recipe(project: &Project, workload: &Workload) -> Recipe {
     let source = |template| source(project, &workload.source, template);
     match &workload.settings {
         WorkloadSettings::Agent(backend) => agent_recipe(project, backend),
-        WorkloadSettings::Tool(target) => Recipe::Tool(build::Tool {
+        WorkloadSettings::Tool(target) => Recipe::Tool(build::ToolFunction {
             source: source("tools"),
             target: machine(project),
             handler: target.handler().to_owned(),
@@ -168,9 +168,10 @@ fn recipe(project: &Project, workload: &Workload) -> Recipe {
 }
 
 fn machine(project: &Project) -> build::Target {
-    match project.location.mode.is_local() {
-        true => build::Target::Host,
-        false => build::Target::LinuxArm64,
+    if project.location.mode.is_local() {
+        build::Target::Host
+    } else {
+        build::Target::LinuxArm64
     }
 }
 
@@ -266,7 +267,7 @@ fn other_framework(project: &Project) -> Option<String> {
 }
 
 fn plain_secrets(project: &Project) -> impl Iterator<Item = String> {
-    (project.config().backend.environment.iter())
+    project.config().backend.environment.iter()
         .filter(|(name, value)| matches!(value, Variable::Text(_)) && looks_sensitive(name))
         .map(|(name, _)| {
             format!("`backend.environment.{name}` looks like a secret in plain text: write `{{secret: ID}}` in its place")

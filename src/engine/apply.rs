@@ -49,9 +49,12 @@ impl<C: Send + Sync + 'static> Engine<C> {
         let lease = lock.lease.clone();
         let outcome = lease.guard(self.apply_locked(apply, lease.clone())).await;
         let released = lock.release().await;
-        let outcome = outcome.map_err(|error| match error.is::<LeaseLost>() {
-            true => with_hint(error, "run the same command again to continue"),
-            false => error,
+        let outcome = outcome.map_err(|error| {
+            if error.is::<LeaseLost>() {
+                with_hint(error, "run the same command again to continue")
+            } else {
+                error
+            }
         })?;
         if outcome.is_complete() {
             released?;
@@ -96,9 +99,10 @@ impl<C: Send + Sync + 'static> Engine<C> {
             }
             state.clone()
         });
-        let saved = match performer.plan.destroys && outcome.state.resources.is_empty() {
-            true => journal.discard().await,
-            false => journal.save().await,
+        let saved = if performer.plan.destroys && outcome.state.resources.is_empty() {
+            journal.discard().await
+        } else {
+            journal.save().await
         };
         // Whatever failed the steps has probably failed the save too, and says more.
         if outcome.failures.is_empty() {
@@ -118,7 +122,7 @@ struct Run<C> {
 }
 
 #[derive(Clone, Copy)]
-struct Timing {
+struct StepTime {
     took: Duration,
     ended: Instant,
 }
@@ -127,7 +131,9 @@ impl<C: Send + Sync + 'static> Run<C> {
     async fn all_steps(mut self) -> Result<Outcome> {
         let began = Instant::now();
         let mut outcome = Outcome::default();
-        let mut blockers: Vec<usize> = (self.steps.node_indices())
+        let mut blockers: Vec<usize> = self
+            .steps
+            .node_indices()
             .map(|step| self.steps.edges_directed(step, Incoming).count())
             .collect();
         // Builds were added last, and are popped first.
@@ -156,7 +162,7 @@ impl<C: Send + Sync + 'static> Run<C> {
             }
             (self.listener)(step, Event::Finished);
             let (took, ended) = (started.elapsed(), Instant::now());
-            done.insert(index, Timing { took, ended });
+            done.insert(index, StepTime { took, ended });
             for next in self.steps.neighbors_directed(index, Outgoing) {
                 blockers[next.index()] -= 1;
                 if blockers[next.index()] == 0 {
@@ -164,7 +170,9 @@ impl<C: Send + Sync + 'static> Run<C> {
                 }
             }
         }
-        outcome.not_done = (self.steps.node_indices())
+        outcome.not_done = self
+            .steps
+            .node_indices()
             .filter(|index| !done.contains_key(index))
             .map(|index| self.steps[index].clone())
             .filter(|step| outcome.failures.iter().all(|(failed, _)| failed != step))
@@ -197,7 +205,7 @@ impl<C: Send + Sync + 'static> Run<C> {
     }
 }
 
-fn longest_chain(steps: &Steps, done: &HashMap<NodeIndex, Timing>) -> Vec<(Step, Duration)> {
+fn longest_chain(steps: &Steps, done: &HashMap<NodeIndex, StepTime>) -> Vec<(Step, Duration)> {
     let ended = |index: &NodeIndex| done[index].ended;
     let last = done.keys().copied().max_by_key(ended);
     let earlier = |&index: &NodeIndex| steps.neighbors_directed(index, Incoming).max_by_key(ended);

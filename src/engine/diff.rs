@@ -72,7 +72,8 @@ pub(super) fn compare(
 
 pub(super) fn replacement_reason(rules: &Rules, path: &str) -> Option<&'static str> {
     let is_within = |fixed: &str| {
-        (path.strip_prefix(fixed)).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+        path.strip_prefix(fixed)
+            .is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
     };
     let rule = rules.replace_on.iter().find(|(fixed, _)| is_within(fixed));
     rule.map(|(_, reason)| *reason)
@@ -134,7 +135,8 @@ mod tests {
             json!({"name": 2, "names": 2}),
         );
         let changes = compare(&RULES, &live, &desired, Some(&desired));
-        let flags: Vec<_> = (changes.iter())
+        let flags: Vec<_> = changes
+            .iter()
             .map(|change| (change.forces_replacement, change.drift))
             .collect();
         assert_eq!(flags, [(true, true), (false, true)]);

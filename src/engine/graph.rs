@@ -75,7 +75,8 @@ impl Graph {
     /// The stack's outputs, as far as the resources behind them exist.
     pub(super) fn resolved_outputs(&self, state: &State) -> Outputs {
         let mut lookup = |to: Reference| state.output(to.resource, to.output).map(str::to_owned);
-        (self.outputs.iter())
+        self.outputs
+            .iter()
             .map(|(name, text)| (name.clone(), fill_text(text, &mut lookup)))
             .filter(|(_, text)| !text.contains(OPEN))
             .collect()

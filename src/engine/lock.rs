@@ -52,8 +52,8 @@ impl Holder {
     fn is_gone(&self) -> bool {
         let died_here = Uuid::parse_str(&self.id)
             .ok()
-            .and_then(|id| File::open(pulse_path(id)).ok())
-            .is_some_and(|pulse| pulse.try_lock().is_ok());
+            .and_then(|id| File::open(liveness_path(id)).ok())
+            .is_some_and(|liveness| liveness.try_lock().is_ok());
         died_here || self.expires <= Timestamp::now()
     }
 
@@ -68,7 +68,7 @@ impl Holder {
     }
 }
 
-fn pulse_path(id: Uuid) -> PathBuf {
+fn liveness_path(id: Uuid) -> PathBuf {
     std::env::temp_dir().join(format!("corelift-run-{id}"))
 }
 
@@ -152,9 +152,10 @@ impl Lease {
             if *self.expires.lock() <= Timestamp::now() {
                 self.lost.cancel();
             }
-            match self.lost.is_cancelled() {
-                true => Poll::Ready(Err(LeaseLost.into())),
-                false => work.as_mut().poll(context),
+            if self.lost.is_cancelled() {
+                Poll::Ready(Err(LeaseLost.into()))
+            } else {
+                work.as_mut().poll(context)
             }
         });
         let finished = self.lost.run_until_cancelled(checked).await;
@@ -172,13 +173,13 @@ pub(super) struct Lock {
     done: CancellationToken,
     /// Gives the lock's last revision.
     renewer: AbortOnDropHandle<String>,
-    _pulse: NamedTempFile,
+    _liveness: NamedTempFile,
 }
 
 impl Lock {
     pub async fn acquire(store: Arc<dyn Store>, claim: &Claim) -> Result<Self> {
         let id = Uuid::new_v4();
-        let pulse = start_pulse(id).context("could not write to the temporary folder")?;
+        let liveness = lock_liveness_file(id).context("could not write to the temporary folder")?;
         store.prepare().await?;
         let mut replaces = None;
         loop {
@@ -193,7 +194,7 @@ impl Lock {
             };
             let bytes = serde_json::to_vec(&holder)?;
             if let Some(revision) = store.put(KEY, &bytes, replaces.as_deref()).await? {
-                return Ok(Self::held(store, holder, revision, claim.lease, pulse));
+                return Ok(Self::held(store, holder, revision, claim.lease, liveness));
             }
             replaces = match read(store.as_ref()).await? {
                 Some((other, _)) if !other.is_gone() => return Err(other.refusal()),
@@ -208,7 +209,7 @@ impl Lock {
         holder: Holder,
         revision: String,
         term: Duration,
-        pulse: NamedTempFile,
+        liveness: NamedTempFile,
     ) -> Self {
         let lease = Lease {
             expires: Arc::new(Mutex::new(holder.expires)),
@@ -227,7 +228,7 @@ impl Lock {
             store,
             lease,
             done,
-            _pulse: pulse,
+            _liveness: liveness,
         }
     }
 
@@ -242,8 +243,8 @@ impl Lock {
     }
 }
 
-fn start_pulse(id: Uuid) -> std::io::Result<NamedTempFile> {
-    let path = pulse_path(id);
+fn lock_liveness_file(id: Uuid) -> std::io::Result<NamedTempFile> {
+    let path = liveness_path(id);
     let file = File::create_new(&path)?;
     file.lock()?;
     let path = tempfile::TempPath::try_from_path(path)?;

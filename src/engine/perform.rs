@@ -108,7 +108,9 @@ impl<C: Send + Sync> Performer<C> {
     fn desired(&self, kind: &KindOps<C>, node: &Node) -> Result<Value> {
         let spec = self.journal.with(|state| {
             fill(&node.spec, &mut |reference| {
-                (state.output(reference.resource, reference.output)).map(str::to_owned)
+                state
+                    .output(reference.resource, reference.output)
+                    .map(str::to_owned)
             })
         });
         if has_unknown(&spec) {
@@ -127,6 +129,7 @@ impl<C: Send + Sync> Performer<C> {
 
     fn record(&self, node: &Node, spec: &Value, outputs: Outputs, was_ready: bool) {
         let record = Record::new(node, spec, outputs, was_ready);
-        (self.journal).with(|state| state.resources.insert(node.id.clone(), record));
+        self.journal
+            .with(|state| state.resources.insert(node.id.clone(), record));
     }
 }

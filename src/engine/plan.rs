@@ -86,7 +86,9 @@ impl<C> Planner<'_, C> {
             state.resources.insert(id.clone(), record);
         }
         loop {
-            let newly_foreign: Vec<String> = (state.resources.iter())
+            let newly_foreign: Vec<String> = state
+                .resources
+                .iter()
                 .filter(|(id, record)| {
                     observed[*id].foreign || !record.parents.is_disjoint(foreign)
                 })
@@ -115,22 +117,30 @@ impl<C> Planner<'_, C> {
                 self.plan.unchanged.push(node.id.clone());
             }
         }
-        let removed: Vec<String> = (self.plan.state.resources.keys())
+        let removed: Vec<String> = self
+            .plan
+            .state
+            .resources
+            .keys()
             .filter(|id| self.graph.get(id).is_none() && !skipped.contains(*id))
             .cloned()
             .collect();
         for id in removed {
             self.delete(&id, Some("no longer in the config"))?;
         }
-        self.plan.state.outputs = match self.plan.changes.is_empty() {
-            true => self.graph.resolved_outputs(&self.plan.state),
-            false => self.saved.outputs.clone(),
+        self.plan.state.outputs = if self.plan.changes.is_empty() {
+            self.graph.resolved_outputs(&self.plan.state)
+        } else {
+            self.saved.outputs.clone()
         };
         Ok(())
     }
 
     fn refuse_foreign(&self) -> Result<()> {
-        let taken = (self.plan.foreign.iter())
+        let taken = self
+            .plan
+            .foreign
+            .iter()
             .filter(|id| self.plan.observed[*id].foreign)
             .filter_map(|id| self.graph.get(id))
             .map(|node| match node.spec["name"].as_str() {
@@ -201,9 +211,10 @@ impl<C> Planner<'_, C> {
                 outputs.retain(|name, _| !replaces && !rules.changing_outputs.contains(&&**name));
                 self.plan.changes.push(Change {
                     reason,
-                    data_loss: match replaces {
-                        true => data_loss(rules, live, was_ready),
-                        false => lost_with_entries(rules, &fields),
+                    data_loss: if replaces {
+                        data_loss(rules, live, was_ready)
+                    } else {
+                        lost_with_entries(rules, &fields)
                     },
                     drift: fields.iter().any(|field| field.drift),
                     fields,
@@ -254,7 +265,9 @@ fn decide(
     fields: &[diff::FieldChange],
     forced: Option<&String>,
 ) -> Option<(Action, Option<String>)> {
-    let fixed = (fields.iter()).find_map(|field| diff::replacement_reason(rules, &field.path));
+    let fixed = fields
+        .iter()
+        .find_map(|field| diff::replacement_reason(rules, &field.path));
     let failed = |reason| Some(format!("in a failed state: {reason}"));
     Some(match (&live.health, fixed) {
         (Health::Deleting, _) => (Action::Replace, Some("it is being deleted".to_owned())),

@@ -102,7 +102,9 @@ impl<C: Send + Sync> Engine<C> {
 }
 
 fn unseen<'a>(state: &'a State, observed: &Observed) -> Vec<Lookup<'a>> {
-    (state.resources.iter())
+    state
+        .resources
+        .iter()
         .filter(|(id, _)| !observed.contains_key(*id))
         .map(|(id, record)| Lookup {
             id,

@@ -35,7 +35,7 @@ pub(super) fn schedule<'a>(
     plan: &Plan,
     builds: impl IntoIterator<Item = &'a String>,
 ) -> Steps {
-    let mut schedule = Schedule::default();
+    let mut schedule = Scheduler::default();
     for change in &plan.changes {
         let verbs: &[Verb] = match change.action {
             Action::Create => &[Verb::Create, Verb::Wait],
@@ -56,12 +56,12 @@ pub(super) fn schedule<'a>(
 }
 
 #[derive(Default)]
-struct Schedule {
+struct Scheduler {
     steps: Steps,
     by_id: BTreeMap<String, HashMap<Verb, NodeIndex>>,
 }
 
-impl Schedule {
+impl Scheduler {
     fn chain(&mut self, id: &str, kind: &str, verbs: &[Verb]) {
         let mut previous = None;
         for &verb in verbs {
@@ -78,7 +78,8 @@ impl Schedule {
     }
 
     fn write(&self, id: &str) -> Option<NodeIndex> {
-        (self.step(id, Verb::Create)).or_else(|| self.step(id, Verb::Update))
+        self.step(id, Verb::Create)
+            .or_else(|| self.step(id, Verb::Update))
     }
 
     fn order(&mut self, first: Option<NodeIndex>, then: Option<NodeIndex>) {
@@ -113,7 +114,9 @@ impl Schedule {
 
     /// Nothing that exists is touched until every build has succeeded.
     fn build_first<'a>(&mut self, builds: impl IntoIterator<Item = &'a String>) {
-        let touches_existing: Vec<NodeIndex> = (self.steps.node_indices())
+        let touches_existing: Vec<NodeIndex> = self
+            .steps
+            .node_indices()
             .filter(|&step| matches!(self.steps[step].verb, Verb::Update | Verb::Delete))
             .collect();
         for id in builds {
@@ -133,18 +136,18 @@ impl Schedule {
     /// Keeps the app running for as long as the order above allows: a resource goes only when
     /// its users have moved on, and when all that its replacement needs is there.
     fn delete_late(&mut self, graph: &Graph, plan: &Plan) {
-        let mut wishes = Vec::new();
+        let mut preferred = Vec::new();
         for (id, record) in &plan.state.resources {
             let moved_on = self.step(id, Verb::Update).and(self.step(id, Verb::Wait));
             for needed in &record.needs {
-                wishes.extend(moved_on.zip(self.step(needed, Verb::Delete)));
+                preferred.extend(moved_on.zip(self.step(needed, Verb::Delete)));
             }
             for needed in graph.get(id).into_iter().flat_map(|node| node.needs.keys()) {
-                wishes.extend(self.write(needed).zip(self.step(id, Verb::Delete)));
+                preferred.extend(self.write(needed).zip(self.step(id, Verb::Delete)));
             }
         }
         let mut space = DfsSpace::new(&self.steps);
-        for (first, then) in wishes {
+        for (first, then) in preferred {
             if !has_path_connecting(&self.steps, then, first, Some(&mut space)) {
                 self.steps.add_edge(first, then, ());
             }

@@ -73,6 +73,10 @@ impl LocalCloud {
         remote: Option<&Remote>,
         waiting: impl FnOnce(),
     ) -> Result<Self> {
+        if matches!(purpose, Purpose::Serve { .. }) {
+            // The bridge runs on it, even when there is nothing to build.
+            build::Prerequisite::Node.check().await?;
+        }
         let root = project.loaded.folder.join(".corelift");
         let ending = project.location.mode.borrowed().map_or("", |_| "-remote");
         let folder = Folder(root.join(format!("{}{ending}", project.names.slug)));
@@ -194,9 +198,10 @@ async fn options(
         // A stack can be destroyed after its script is gone.
         model_script: script.filter(|file| file.exists()),
         run_code: local.run_code,
-        bedrock: match local.bedrock {
-            true => project.connection().credentials_provider().await?,
-            false => None,
+        bedrock: if local.bedrock {
+            project.connection().credentials_provider().await?
+        } else {
+            None
         },
         cache_dir: build::default_cache_dir()?,
         live: matches!(purpose, Purpose::Serve { .. }),

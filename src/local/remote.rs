@@ -62,9 +62,10 @@ impl Remote {
 
     /// Cognito would otherwise answer the sign-in with an error page that explains nothing.
     pub fn check_return_to(&self, origin: &str) -> Result<()> {
-        match self.return_urls.contains(&format!("{origin}/")) {
-            true => Ok(()),
-            false => Err(problem(
+        if self.return_urls.contains(&format!("{origin}/")) {
+            Ok(())
+        } else {
+            Err(problem(
                 format!(
                     "the deployed stack's login does not return to {origin}, only to {}",
                     self.return_urls.join(", ")
@@ -72,7 +73,7 @@ impl Remote {
                 format!(
                     "serve on one of those ports, or add {origin} to `bridge.allowed_origins` and deploy"
                 ),
-            )),
+            ))
         }
     }
 }

@@ -51,7 +51,8 @@ impl Watch {
         let sources = workloads.iter().map(|workload| &workload.source);
         let described = targets().flat_map(|target| [&target.schema, &target.openapi]);
         self.files = described.flatten().map(resolve).map(real).collect();
-        (self.files).insert(real(std::path::absolute(&project.loaded.file)?));
+        self.files
+            .insert(real(std::path::absolute(&project.loaded.file)?));
         self.folders.clear();
         let files = self.files.clone();
         files.iter().try_for_each(|file| self.watch_parent(file))?;
@@ -112,7 +113,10 @@ impl Watch {
         let is_input = |path: &PathBuf| {
             let mut named = self.files.iter().chain(&self.folders);
             named.any(|named| named.starts_with(path))
-                || (self.folders.iter()).any(|folder| !Ignored::new(folder).contains(path))
+                || self
+                    .folders
+                    .iter()
+                    .any(|folder| !Ignored::new(folder).contains(path))
         };
         // After an error or an overflow, anything may have changed.
         event.map_or(true, |event| {
@@ -124,5 +128,8 @@ impl Watch {
 /// The path as the system names it in events.
 fn real(path: PathBuf) -> PathBuf {
     let through_parent = || Some(real(path.parent()?.to_owned()).join(path.file_name()?));
-    (path.canonicalize().ok().or_else(through_parent)).unwrap_or(path)
+    path.canonicalize()
+        .ok()
+        .or_else(through_parent)
+        .unwrap_or(path)
 }

@@ -251,14 +251,13 @@ impl Verifier<'_> {
                 faults.push(format!("`{}` has lost {lost}", role.id));
             }
         }
-        match faults.is_empty() {
-            true => {
-                Ok((!roles.is_empty()).then(|| "every role has all that it was given".to_owned()))
-            }
-            false => Err(problem(
+        if faults.is_empty() {
+            Ok((!roles.is_empty()).then(|| "every role has all that it was given".to_owned()))
+        } else {
+            Err(problem(
                 faults.join("; "),
                 "`corelift deploy` puts that right",
-            )),
+            ))
         }
     }
 }

@@ -145,12 +145,15 @@ impl Stack<'_> {
         let parameter =
             |name: &str| self.arn_unless_given(name.trim_start_matches('/'), "ssm", "parameter/");
         // A secret's ARN ends in six random characters.
-        let secret = |id: &str| match id.starts_with("arn:") {
-            true => vec![id.to_owned(), format!("{id}-??????")],
-            false => vec![
-                self.place
-                    .arn("secretsmanager", &format!("secret:{id}-??????")),
-            ],
+        let secret = |id: &str| {
+            if id.starts_with("arn:") {
+                vec![id.to_owned(), format!("{id}-??????")]
+            } else {
+                vec![
+                    self.place
+                        .arn("secretsmanager", &format!("secret:{id}-??????")),
+                ]
+            }
         };
         let mut parameters = vec![parameter(&self.names.path("*"))];
         let mut secrets = Vec::new();

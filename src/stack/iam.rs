@@ -86,9 +86,10 @@ impl Stack<'_> {
     }
 
     pub(super) fn arn_unless_given(&self, name: &str, service: &str, prefix: &str) -> String {
-        match name.starts_with("arn:") {
-            true => name.to_owned(),
-            false => self.place.arn(service, &format!("{prefix}{name}")),
+        if name.starts_with("arn:") {
+            name.to_owned()
+        } else {
+            self.place.arn(service, &format!("{prefix}{name}"))
         }
     }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{Mode, WorkloadId};
-use crate::aws::Tool;
+use crate::aws::GatewayTool;
 use crate::config::Target;
 
 #[derive(Clone, Debug, Default)]
@@ -28,6 +28,6 @@ pub struct Code {
 #[derive(Clone, Debug, Default)]
 pub struct TargetInput {
     pub config: Target,
-    pub tools: Vec<Tool>,
+    pub tools: Vec<GatewayTool>,
     pub openapi: Option<String>,
 }

@@ -53,14 +53,16 @@ impl Names {
     /// What an agent reads as `STACK_NAME`. Agents written for FAST refuse a dot in it, and SSM
     /// keeps paths that start with `aws` or `ssm`.
     pub fn stack_name(&self) -> String {
-        let name = match self.owner == self.display {
-            true => self.display.clone(),
-            false => format!("{}-{}", self.display, hash(&self.owner)),
+        let name = if self.owner == self.display {
+            self.display.clone()
+        } else {
+            format!("{}-{}", self.display, hash(&self.owner))
         };
         let lower = name.to_lowercase();
-        match lower.starts_with("aws") || lower.starts_with("ssm") {
-            true => format!("_{name}"),
-            false => name,
+        if lower.starts_with("aws") || lower.starts_with("ssm") {
+            format!("_{name}")
+        } else {
+            name
         }
     }
 
@@ -105,9 +107,10 @@ fn hash(text: &str) -> String {
 
 /// Cuts an ASCII name to `limit`, keeping it distinct.
 fn fit(name: String, limit: usize) -> String {
-    match name.len() <= limit {
-        true => name,
-        false => format!("{}-{}", &name[..limit - HASH_CHARACTERS - 1], hash(&name)),
+    if name.len() <= limit {
+        name
+    } else {
+        format!("{}-{}", &name[..limit - HASH_CHARACTERS - 1], hash(&name))
     }
 }
 
@@ -125,9 +128,10 @@ mod tests {
         let mut name = String::new();
         for index in 0..rng.usize(1..30) {
             let pieces = if index == 0 { STARTS } else { PARTS };
-            match rng.bool() {
-                true => name.push_str(rng.choice(pieces).unwrap()),
-                false => name.push(rng.alphanumeric()),
+            if rng.bool() {
+                name.push_str(rng.choice(pieces).unwrap())
+            } else {
+                name.push(rng.alphanumeric())
             }
         }
         name.truncate(longest);

@@ -66,7 +66,9 @@ impl<'a> ExistingImage<'a> {
             }
         };
         let request = cx.ecr().get_download_url_for_layer();
-        let request = (request.registry_id(self.account)).repository_name(self.repository);
+        let request = request
+            .registry_id(self.account)
+            .repository_name(self.repository);
         let reply = send!(request.layer_digest(config)).await?;
         let (client, url) = (cx.http()?, present(reply.download_url, "download URL")?);
         let download = || fetch("ECR's download", client.get(&url).timeout(REQUEST_TIMEOUT));

@@ -66,10 +66,7 @@ pub async fn add_user(
         .await?;
         Ok(created)
     };
-    with_password.await.map_err(|error| match shows(&error, &[("InvalidPassword", "")]) {
-        true => with_hint(error, "by default a password needs 8 characters, with upper and lower case, a digit and a symbol"),
-        false => error,
-    })
+    with_password.await.map_err(|error| if shows(&error, &[("InvalidPassword", "")])  { with_hint(error, "by default a password needs 8 characters, with upper and lower case, a digit and a symbol") } else { error })
 }
 
 /// In order of email address.

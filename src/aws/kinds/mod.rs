@@ -48,15 +48,15 @@ pub trait Described: Kind<Context = Aws> {
     fn grants(&self, place: &Place) -> Vec<Grant>;
 }
 
-pub(super) struct Entry {
+pub(super) struct KindInfo {
     name: &'static str,
     operations: fn() -> KindOps<Aws>,
     pub console_page: Option<&'static str>,
     pub grants: fn(&Value, &Place) -> Result<Vec<Grant>>,
 }
 
-const fn entry<K: Described>() -> Entry {
-    Entry {
+const fn info<K: Described>() -> KindInfo {
+    KindInfo {
         name: K::RULES.name,
         operations: KindOps::of::<K>,
         console_page: K::CONSOLE_PAGE,
@@ -64,43 +64,43 @@ const fn entry<K: Described>() -> Entry {
     }
 }
 
-const KINDS: &[Entry] = &[
-    entry::<AmplifyApp>(),
-    entry::<AmplifyBranch>(),
-    entry::<AppClient>(),
-    entry::<ClientSecretCopy>(),
-    entry::<CodeObject>(),
-    entry::<Function>(),
-    entry::<Gateway>(),
-    entry::<GatewayTarget>(),
-    entry::<Image>(),
-    entry::<LifecyclePolicy>(),
-    entry::<LogGroup>(),
-    entry::<LoginBranding>(),
-    entry::<Memory>(),
-    entry::<OauthProvider>(),
-    entry::<Parameter>(),
-    entry::<Permission>(),
-    entry::<Repository>(),
-    entry::<ResourceServer>(),
-    entry::<RestApi>(),
-    entry::<Role>(),
-    entry::<Runtime>(),
-    entry::<Schedule>(),
-    entry::<SecurityGroup>(),
-    entry::<SiteContent>(),
-    entry::<StateBucket>(),
-    entry::<Table>(),
-    entry::<User>(),
-    entry::<UserPool>(),
-    entry::<UserPoolDomain>(),
+const KINDS: &[KindInfo] = &[
+    info::<AmplifyApp>(),
+    info::<AmplifyBranch>(),
+    info::<AppClient>(),
+    info::<ClientSecretCopy>(),
+    info::<CodeObject>(),
+    info::<Function>(),
+    info::<Gateway>(),
+    info::<GatewayTarget>(),
+    info::<Image>(),
+    info::<LifecyclePolicy>(),
+    info::<LogGroup>(),
+    info::<LoginBranding>(),
+    info::<Memory>(),
+    info::<OauthProvider>(),
+    info::<Parameter>(),
+    info::<Permission>(),
+    info::<Repository>(),
+    info::<ResourceServer>(),
+    info::<RestApi>(),
+    info::<Role>(),
+    info::<Runtime>(),
+    info::<Schedule>(),
+    info::<SecurityGroup>(),
+    info::<SiteContent>(),
+    info::<StateBucket>(),
+    info::<Table>(),
+    info::<User>(),
+    info::<UserPool>(),
+    info::<UserPoolDomain>(),
 ];
 
 pub fn kinds() -> Vec<KindOps<Aws>> {
     KINDS.iter().map(|kind| (kind.operations)()).collect()
 }
 
-pub(super) fn described(name: &str) -> Result<&'static Entry> {
+pub(super) fn described(name: &str) -> Result<&'static KindInfo> {
     let found = KINDS.iter().find(|kind| kind.name == name);
     found.with_context(|| format!("there is no resource kind `{name}`"))
 }

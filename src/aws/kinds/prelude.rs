@@ -17,24 +17,12 @@ pub use crate::aws::fault::{MISSING, Symptom, Tolerant, present};
 pub(super) use crate::aws::retry::{list, send};
 pub(super) use crate::aws::tags::retag;
 pub use crate::aws::tags::{Ownership, tag_changes};
-pub use crate::aws::wait::{Sighting, Wait};
+pub use crate::aws::wait::{Polled, Wait};
 pub use crate::aws::{Aws, Place, Tags};
 pub use crate::engine::{Health, Kind, Live, Outputs, Repair, Rules, step};
 
 pub const RENAME: (&str, &str) = ("name", "AWS cannot rename it");
 pub const OTHER_POOL: (&str, &str) = ("pool_id", "it belongs to its user pool");
-
-/// Gives the value, or makes `read` say that the resource does not exist.
-macro_rules! or_absent {
-    ($option:expr) => {
-        match $option {
-            Some(value) => value,
-            None => return Ok(None),
-        }
-    };
-}
-
-pub(super) use or_absent;
 
 pub fn outputs<const N: usize>(pairs: [(&str, &str); N]) -> Outputs {
     pairs

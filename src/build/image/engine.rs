@@ -14,7 +14,7 @@ use crate::build::cache::Cache;
 use crate::build::digest::sha256;
 use crate::build::pack::compress_layer;
 use crate::build::source::Tree;
-use crate::build::work::{Stop, Workshop, run};
+use crate::build::work::{BuildContext, Stop, run};
 use crate::build::{Image, Target};
 use crate::hint::{Hinted, problem, with_hint};
 
@@ -89,21 +89,21 @@ pub struct Dockerfile {
 }
 
 impl Dockerfile {
-    pub async fn build(&self, shop: &Workshop, hash: &str) -> Result<Image> {
-        let layers = shop
+    pub async fn build(&self, context: &BuildContext, hash: &str) -> Result<Image> {
+        let layers = context
             .cache
-            .once(hash, Box::pin(self.run_engine(shop)))
+            .once(hash, Box::pin(self.run_engine(context)))
             .await?;
-        layers.into_image(&shop.cache, &[])
+        layers.into_image(&context.cache, &[])
     }
 
-    async fn run_engine(&self, shop: &Workshop) -> Result<Layers> {
+    async fn run_engine(&self, context: &BuildContext) -> Result<Layers> {
         let engine = Engine::find().await?;
-        shop.report(format!("building {} with {engine}", self.file));
-        let scratch = shop.cache.scratch()?;
+        context.report(format!("building {} with {engine}", self.file));
+        let scratch = context.cache.scratch()?;
         self.context.write_to(&scratch.path().join("context"))?;
         let id = sha256(self.folder.as_bytes());
-        let _tag_is_ours = shop.cache.lock(&id).await?;
+        let _tag_is_ours = context.cache.lock(&id).await?;
         let tag = format!("localhost/corelift-build:{}", &id[..12]);
 
         let mut build = engine.command();
@@ -135,11 +135,11 @@ impl Dockerfile {
             Engine::Buildah => save.args(["push", "--quiet", &tag, "docker-archive:image.tar"]),
         };
         run(&format!("{engine} save"), save.current_dir(scratch.path())).await?;
-        shop.report("packing the image");
-        let layers = shop
+        context.report("packing the image");
+        let layers = context
             .on_thread(move |cache, stop| import(scratch.path(), cache, stop))
             .await?;
-        let config = fs::read(shop.cache.path(&layers.config))?;
+        let config = fs::read(context.cache.path(&layers.config))?;
         check_image_platform(&format!("from {}", self.file), &config, self.target)
             .hint("a `--platform` on the last FROM line overrides what corelift asks for")?;
         Ok(layers)

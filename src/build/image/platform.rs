@@ -46,7 +46,10 @@ pub fn choose_platform<'a>(
         ))
     };
     // buildx adds its attestations as `unknown/unknown`.
-    let offered: Vec<_> = (index.manifests.iter().filter_map(named))
+    let offered: Vec<_> = index
+        .manifests
+        .iter()
+        .filter_map(named)
         .filter(|(platform, _)| !platform.starts_with("unknown"))
         .collect();
     let find = |architecture: &str| {

@@ -20,7 +20,7 @@ use super::{Layer, Layers, check_image_platform, choose_platform, login};
 use crate::build::cache::{Cache, Stored};
 use crate::build::digest::key;
 use crate::build::limits::Destination;
-use crate::build::work::Workshop;
+use crate::build::work::BuildContext;
 use crate::build::{Pin, Runtime, Target};
 use crate::hint::{Hinted, problem};
 
@@ -91,23 +91,23 @@ impl Remote {
     }
 
     /// What the name points to now.
-    pub async fn resolve(&self, shop: &Workshop, target: Target) -> Result<Pin> {
-        let registry = self.connect(shop).await?;
+    pub async fn resolve(&self, context: &BuildContext, target: Target) -> Result<Pin> {
+        let registry = self.connect(context).await?;
         Ok(self.pin(self.manifest(&registry, None, target).await?.1))
     }
 
-    pub async fn pull(&self, shop: &Workshop, target: Target) -> Result<Layers> {
-        if let Some(layers) = self.cached(&shop.cache) {
+    pub async fn pull(&self, context: &BuildContext, target: Target) -> Result<Layers> {
+        if let Some(layers) = self.cached(&context.cache) {
             return Ok(layers);
         }
-        let registry = self.connect(shop).await?;
+        let registry = self.connect(context).await?;
         let (manifest, digest) = self
             .manifest(&registry, self.pinned.as_deref(), target)
             .await?;
-        let config = registry.blob(&shop.cache, &manifest.config).await?;
+        let config = registry.blob(&context.cache, &manifest.config).await?;
         check_image_platform(
             &self.name,
-            &std::fs::read(shop.cache.path(&config))?,
+            &std::fs::read(context.cache.path(&config))?,
             target,
         )?;
         let size = manifest
@@ -117,8 +117,10 @@ impl Remote {
             .fold(0, u64::saturating_add);
         Destination::AgentImage.check(size, size, &[])?;
 
-        let layers: Vec<_> = (manifest.layers.iter())
-            .map(|layer| registry.layer(&shop.cache, layer))
+        let layers: Vec<_> = manifest
+            .layers
+            .iter()
+            .map(|layer| registry.layer(&context.cache, layer))
             .collect();
         let record = key(&digest)?;
         let layers = Layers {
@@ -126,7 +128,7 @@ impl Remote {
             layers: try_join_all(layers).await?,
             origin: Some(self.pin(digest)),
         };
-        shop.cache.save(&record, &layers)?;
+        context.cache.save(&record, &layers)?;
         Ok(layers)
     }
 
@@ -158,10 +160,10 @@ impl Remote {
         }
     }
 
-    async fn connect(&self, shop: &Workshop) -> Result<Registry> {
-        shop.report(format!("pulling {}", self.name));
+    async fn connect(&self, context: &BuildContext) -> Result<Registry> {
+        context.report(format!("pulling {}", self.name));
         let mut reference: Reference = self.name.parse().map_err(|_| not_a_name(&self.name))?;
-        let stand_in = shop.endpoint.as_deref().filter(|_| self.is_default);
+        let stand_in = context.endpoint.as_deref().filter(|_| self.is_default);
         let url = Url::parse(&stand_in.map_or_else(
             || format!("https://{}", reference.registry()),
             str::to_owned,

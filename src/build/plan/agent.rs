@@ -7,7 +7,7 @@ use super::{Draft, Job, inside, relative_name, siblings};
 use crate::build::image::{Assembly, Dockerfile, Remote};
 use crate::build::limits::Destination;
 use crate::build::node::{Compilation, PACKAGE, PackageJson};
-use crate::build::package::{Code, Dependencies, Entry, Package};
+use crate::build::package::{Code, Dependencies, EntryFile, Package};
 use crate::build::python::{self, Requirements};
 use crate::build::source::{File, Tree};
 use crate::build::{Agent, Packaging, Runtime, Target};
@@ -67,7 +67,7 @@ impl Draft<'_> {
                 !is_fast && matches!(agent.packaging, Packaging::Image { .. }),
             )?,
         };
-        let required = Entry {
+        let required = EntryFile {
             any_of: vec![entry.clone()],
             role: ENTRY_POINT,
             next_step: NAME_THE_ENTRY,

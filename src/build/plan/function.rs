@@ -5,18 +5,18 @@ use anyhow::{Context, Result};
 use super::{Draft, inside};
 use crate::build::limits::Destination;
 use crate::build::node::PackageJson;
-use crate::build::package::{Code, Dependencies, Entry, Package};
+use crate::build::package::{Code, Dependencies, EntryFile, Package};
 use crate::build::python::{self, Requirements};
 use crate::build::source::Tree;
-use crate::build::{Runtime, Source, Target, Tool};
+use crate::build::{Runtime, Source, Target, ToolFunction};
 use crate::hint::Hinted;
 
 const ROLE: &str = "the handler's file";
 const NAME_THE_HANDLER: &str = "name the handler as FILE.FUNCTION, such as handler.handler";
 
 impl Draft<'_> {
-    pub(super) fn tool(&mut self, tool: &Tool) -> Result<Package> {
-        let Tool {
+    pub(super) fn tool(&mut self, tool: &ToolFunction) -> Result<Package> {
+        let ToolFunction {
             source,
             target,
             handler,
@@ -46,7 +46,7 @@ impl Draft<'_> {
         } else {
             (vec![python_file], None, self.python_tool(tool, &files)?)
         };
-        let entry = Entry {
+        let entry = EntryFile {
             any_of,
             role: ROLE,
             next_step: NAME_THE_HANDLER,
@@ -68,7 +68,7 @@ impl Draft<'_> {
         })
     }
 
-    fn python_tool(&mut self, tool: &Tool, files: &Tree) -> Result<Option<Dependencies>> {
+    fn python_tool(&mut self, tool: &ToolFunction, files: &Tree) -> Result<Option<Dependencies>> {
         let version = self.python_version(tool.python_version.as_deref(), tool.target)?;
         self.planned.runtime = Some(Runtime::Python(version.clone()));
         // Before 3.12 Lambda runs on Amazon Linux 2, whose glibc is 2.26.
@@ -96,7 +96,7 @@ impl Draft<'_> {
         let compilation = compilation
             .with_context(|| format!("{source} has no `build` script"))
             .hint(next_step)?;
-        let entry = Entry {
+        let entry = EntryFile {
             any_of: vec!["index.js".to_owned()],
             role: ROLE,
             next_step,

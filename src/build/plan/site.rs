@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::{Draft, inside};
 use crate::build::limits::Destination;
 use crate::build::node::{Compilation, NPM_LOCKS, OTHER_LOCKS, PackageJson};
-use crate::build::package::{Code, Entry, Package};
+use crate::build::package::{Code, EntryFile, Package};
 use crate::build::source::Tree;
 use crate::build::{Site, Source, Target};
 
@@ -36,7 +36,7 @@ impl Draft<'_> {
                 })
             }
         };
-        let entry = Entry {
+        let entry = EntryFile {
             any_of: vec!["index.html".to_owned()],
             role: "the page",
             next_step: "set the frontend's output folder to the one that holds index.html",

@@ -15,7 +15,7 @@ pub use requirements::{OTHER_LOCKS, Requirements, STANDARD_LOCK, UV_LOCK};
 
 use super::prerequisite::python;
 use super::source::{self, File, Tree};
-use super::work::{Workshop, run};
+use super::work::{BuildContext, run};
 use crate::hint::with_hint;
 use requirements::{Manifest, PROJECT, REQUIREMENTS};
 
@@ -35,10 +35,10 @@ pub struct Packages {
 
 impl Packages {
     /// The tree's files lie in `scratch`.
-    pub async fn install(&self, shop: &Workshop, scratch: &Path) -> Result<Tree> {
+    pub async fn install(&self, context: &BuildContext, scratch: &Path) -> Result<Tree> {
         // For another platform uv needs some interpreter, but not of that version.
         let python = python(Some(self.version.as_str()).filter(|_| self.platform.is_none()))?;
-        let uv = uv::find(shop, &python.path).await?;
+        let uv = uv::find(context, &python.path).await?;
         let (project, target) = (scratch.join("project"), scratch.join("packages"));
         fs::create_dir(&project)?;
         self.requirements.inputs.write_to(&project)?;
@@ -54,7 +54,7 @@ impl Packages {
             command
         };
 
-        shop.report(format!("installing packages for Python {}", self.version));
+        context.report(format!("installing packages for Python {}", self.version));
         if self.requirements.manifest == Manifest::UvLock {
             let mut export = command();
             export.args([
@@ -101,10 +101,11 @@ impl Packages {
         }
         let installed = run("uv pip install", install.args(&self.extra)).await;
         installed.map_err(|error| self.explain(error))?;
-        shop.on_thread(move |_, _| {
-            forget_this_machine(source::generated(&target, &target, &[".lock"])?)
-        })
-        .await
+        context
+            .on_thread(move |_, _| {
+                forget_this_machine(source::generated(&target, &target, &[".lock"])?)
+            })
+            .await
     }
 
     fn explain(&self, error: anyhow::Error) -> anyhow::Error {

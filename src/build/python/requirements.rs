@@ -107,12 +107,16 @@ impl Requirements {
 
     /// The packages whose sources are in the folder.
     pub fn own_packages(&self) -> Vec<String> {
-        let projects = (self.inputs.keys()).filter(|name| name.rsplit('/').next() == Some(PROJECT));
+        let projects = self
+            .inputs
+            .keys()
+            .filter(|name| name.rsplit('/').next() == Some(PROJECT));
         let name_of = |file: &String| {
             let project = table(&self.inputs, file).ok()??;
             Some(name_in(project.get("project")?.get("name")?.as_str()?))
         };
-        (projects.filter_map(name_of))
+        projects
+            .filter_map(name_of)
             .filter(|name| !name.is_empty())
             .collect()
     }

@@ -7,14 +7,14 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use tokio::process::Command;
 
-use crate::build::work::{Workshop, run};
+use crate::build::work::{BuildContext, run};
 use crate::hint::Hinted;
 
 const PINNED: &str = "0.13.15";
 /// The first to read and write `pylock.toml` as we use it.
 const OLDEST_USABLE: [u32; 2] = [0, 8];
 
-pub async fn find(shop: &Workshop, python: &Path) -> Result<PathBuf> {
+pub async fn find(context: &BuildContext, python: &Path) -> Result<PathBuf> {
     if let Ok(uv) = which::which("uv")
         && let Ok(said) = run("uv", Command::new(&uv).arg("--version")).await
         && said
@@ -26,11 +26,11 @@ pub async fn find(shop: &Workshop, python: &Path) -> Result<PathBuf> {
         return Ok(uv);
     }
     let name = format!("uv-{PINNED}{EXE_SUFFIX}");
-    let uv = shop.cache.entry("tools", &name);
-    let _lock = shop.cache.lock(&name).await?;
+    let uv = context.cache.entry("tools", &name);
+    let _lock = context.cache.lock(&name).await?;
     if !uv.exists() {
-        shop.report(format!("installing uv {PINNED}"));
-        let scratch = shop.cache.scratch()?;
+        context.report(format!("installing uv {PINNED}"));
+        let scratch = context.cache.scratch()?;
         let mut pip = Command::new(python);
         pip.args([
             "-m",

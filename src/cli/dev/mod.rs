@@ -13,7 +13,7 @@ use self::reload::Reloader;
 use super::INTERRUPTED;
 use super::app::App;
 use super::apply::apply;
-use crate::build::Prerequisite;
+
 use crate::config::Paths;
 use crate::deploy::gate::{self, Allowances};
 use crate::deploy::{Deployed, Intent, Location, Project, Proposal, Selection, Session};
@@ -40,8 +40,7 @@ pub struct Args {
 
 pub async fn run(app: &App, args: Args) -> Result<ExitCode> {
     let (project, remote) = load(app, &args).await?;
-    // The bridge runs on it, even when there is nothing to build.
-    Prerequisite::Node.check().await?;
+
     let mut watch = Watch::new()?;
     watch.follow(&project)?;
     let purpose = Purpose::Serve { port: args.port };
@@ -130,9 +129,10 @@ async fn announce(
         lines.push(format!("There is no frontend. The bridge is at {bridge}"));
     }
     app.out.note(format!("\n{}", lines.join("\n")));
-    match app.out.is_json() {
-        true => app.out.json_line(report),
-        false => app.out.result(format!("ready at {url}")),
+    if app.out.is_json() {
+        app.out.json_line(report)
+    } else {
+        app.out.result(format!("ready at {url}"))
     }
 }
 
@@ -152,9 +152,10 @@ fn services(session: &Session, remote: Option<&Remote>) -> Vec<String> {
             ),
         ];
     }
-    let mut lines = vec![match config.local.bedrock {
-        true => "Model calls go to Bedrock, with your AWS credentials.".to_owned(),
-        false => "The model is scripted; `local.bedrock: true` uses the real one.".to_owned(),
+    let mut lines = vec![if config.local.bedrock {
+        "Model calls go to Bedrock, with your AWS credentials.".to_owned()
+    } else {
+        "The model is scripted; `local.bedrock: true` uses the real one.".to_owned()
     }];
     if config.backend.use_long_term_memory {
         lines.push(

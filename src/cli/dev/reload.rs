@@ -54,7 +54,9 @@ impl Reloader<'_> {
 
     fn fall_behind(&mut self) {
         self.is_behind = true;
-        (self.app.out).note("Still serving the last version that worked; save to try again.");
+        self.app
+            .out
+            .note("Still serving the last version that worked; save to try again.");
     }
 
     async fn reload(&mut self) -> Result<()> {

@@ -5,8 +5,8 @@ use tokio::sync::broadcast::Receiver;
 use tokio::sync::broadcast::error::RecvError;
 
 use crate::cli::view::{Output, failure, printable};
-use crate::emulator::{Activity, Happening};
 use crate::hint::{explain, problem};
+use crate::local::{Activity, Happening};
 use crate::stack::Names;
 
 pub async fn relay(out: Output, names: Names, mut activity: Receiver<Activity>) {

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::Output;
-use crate::aws::Place;
+use crate::deploy::Place;
 use crate::deploy::{Intent, Project, Proposal};
 use crate::engine::{Action, Change, FieldChange};
 
@@ -29,9 +29,10 @@ pub fn preview(out: &Output, proposal: &Proposal) -> Result<()> {
         } else {
             "\n"
         };
-    match out.is_json() {
-        true => out.note(plan),
-        false => out.result(plan)?,
+    if out.is_json() {
+        out.note(plan)
+    } else {
+        out.result(plan)?
     }
     out.warn_all(&proposal.sources.warnings);
     Ok(())
@@ -61,9 +62,10 @@ pub fn json(proposal: &Proposal) -> Value {
 }
 
 pub fn title(project: &Project, place: &Place, offline: bool) -> String {
-    let account = match offline && project.config().account.is_none() {
-        true => "any account".to_owned(),
-        false => format!("account {}", place.account),
+    let account = if offline && project.config().account.is_none() {
+        "any account".to_owned()
+    } else {
+        format!("account {}", place.account)
     };
     let mode = match &place.endpoints.url {
         _ if offline => ", offline: as if nothing existed".to_owned(),

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 
 use super::cloud::DEFAULT_ACCOUNT;
 use super::faults::{Faults, Injected};
-use super::journal::{Entry, Journal};
+use super::journal::{Journal, LoggedCall};
 use super::model::{Labels, Model, Operation, Protocol, SERVICES, Service, Type};
 use super::signature::Signature;
 use super::{ids, quotas, wire};
@@ -42,7 +42,7 @@ pub async fn serve(
         }
     };
     let mut exchange = Exchange {
-        entry: Entry::new(service.name, ids::uuid()),
+        entry: LoggedCall::new(service.name, ids::uuid()),
         cloud,
         service,
         model,
@@ -103,7 +103,7 @@ struct Exchange {
     service: &'static Service,
     model: &'static Model,
     request: Parts,
-    entry: Entry,
+    entry: LoggedCall,
     injected: Injected,
 }
 

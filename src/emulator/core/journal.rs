@@ -33,7 +33,7 @@ pub fn writes(operation: &str) -> bool {
 }
 
 #[derive(Default, Serialize)]
-pub struct Entry {
+pub struct LoggedCall {
     sequence: u64,
     time: f64,
     pub request_id: String,
@@ -53,7 +53,7 @@ pub struct Entry {
     pub faults: Vec<super::faults::Fault>,
 }
 
-impl Entry {
+impl LoggedCall {
     pub fn new(service: &'static str, request_id: String) -> Self {
         Self {
             service,
@@ -92,7 +92,7 @@ impl Entry {
 pub struct Journal(Mutex<VecDeque<(u64, Box<str>)>>);
 
 impl Journal {
-    pub fn record(&self, mut entry: Entry) {
+    pub fn record(&self, mut entry: LoggedCall) {
         let mut entries = self.0.lock();
         entry.sequence = entries.back().map_or(1, |(last, _)| last + 1);
         if entries.len() == KEPT_ENTRIES {

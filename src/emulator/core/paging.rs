@@ -58,9 +58,10 @@ impl Call {
 
     /// Any service may send fewer items than it was asked for.
     pub fn page_size(&self, limit: usize) -> usize {
-        match self.injected.has(Fault::ShortPage) {
-            true => limit.min(1),
-            false => limit,
+        if self.injected.has(Fault::ShortPage) {
+            limit.min(1)
+        } else {
+            limit
         }
     }
 }

@@ -118,7 +118,8 @@ pub async fn serve_site(
     let (mut head, body) = response.into_parts();
     head.headers.remove(header::ETAG);
     head.headers.remove(header::CONTENT_LENGTH);
-    (head.headers).insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
+    head.headers
+        .insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
     let page = axum::body::to_bytes(body, usize::MAX).await;
     let script = format!(r#"<script src="/_live/reload.js" data-edition="{edition}"></script>"#);
     let page = [&page.map_err(Error::internal)?[..], script.as_bytes()].concat();

@@ -34,7 +34,7 @@ const BUILD_FOR_HOST: &str = "deploy with `--local`, which builds for this compu
 type Environment = BTreeMap<String, String>;
 
 /// What to run once the files are in place, in the artifact's own paths.
-struct Entry {
+struct StartCommand {
     interpreter: Interpreter,
     arguments: Vec<String>,
     folder: String,
@@ -63,7 +63,7 @@ pub fn prepare(program: &Program, mut environment: Environment, cache: &Path) ->
             environment
                 .entry("PYTHONPATH".into())
                 .or_insert_with(|| TASK_ROOT.into());
-            Entry {
+            StartCommand {
                 interpreter: interpreter.clone(),
                 arguments: arguments.clone(),
                 folder: TASK_ROOT.into(),
@@ -72,7 +72,7 @@ pub fn prepare(program: &Program, mut environment: Environment, cache: &Path) ->
         Program::Script {
             interpreter,
             arguments,
-        } => Entry {
+        } => StartCommand {
             interpreter: interpreter.clone(),
             arguments: arguments.clone(),
             folder: TASK_ROOT.into(),
@@ -99,7 +99,7 @@ fn place_image(
     environment: &mut Environment,
     cache: &Path,
     root: &Path,
-) -> Result<Entry> {
+) -> Result<StartCommand> {
     let (built_for, host) = (image.architecture(), native::host_image_architecture());
     if built_for != host {
         let what = format!(
@@ -136,7 +136,7 @@ fn place_image(
         _ => bail!("the image's command starts with neither `python` nor `node`"),
     };
     let folder = config["WorkingDir"].as_str().unwrap_or("/app").to_owned();
-    Ok(Entry {
+    Ok(StartCommand {
         interpreter,
         arguments: words.map(String::from).collect(),
         folder,
@@ -144,7 +144,7 @@ fn place_image(
 }
 
 fn on_host(
-    entry: &Entry,
+    entry: &StartCommand,
     environment: &Environment,
     cache: &Path,
     scratch: TempDir,

@@ -24,11 +24,12 @@ pub fn health(status: &str, reasons: impl IntoIterator<Item = impl AsRef<str>>) 
 
 /// No Get or List call of AgentCore returns tags. `None` if the resource has just gone.
 pub async fn ownership(cx: &Aws, arn: &str, wanted: &Tags) -> Result<Option<Ownership>> {
-    let reply = or_absent!(
-        send!(cx.agentcore().list_tags_for_resource().resource_arn(arn))
-            .await
-            .found()?
-    );
+    let Some(reply) = send!(cx.agentcore().list_tags_for_resource().resource_arn(arn))
+        .await
+        .found()?
+    else {
+        return Ok(None);
+    };
     Ok(Some(Ownership::of(wanted, reply.tags.unwrap_or_default())))
 }
 

@@ -45,8 +45,12 @@ impl Kind for Gateway {
     }
 
     async fn read(&self, cx: &Aws, known: &Outputs) -> Result<Option<Live<Self>>> {
-        let now = or_absent!(self.find(cx, known).await?);
-        let ownership = or_absent!(common::ownership(cx, &now.gateway_arn, &self.tags).await?);
+        let Some(now) = self.find(cx, known).await? else {
+            return Ok(None);
+        };
+        let Some(ownership) = common::ownership(cx, &now.gateway_arn, &self.tags).await? else {
+            return Ok(None);
+        };
         let outputs = gateway_outputs(&now.gateway_id, &now.gateway_arn, now.gateway_url());
         Ok(Some(ownership.or_recorded(known, &now.gateway_id).live(
             health(&now),
@@ -142,11 +146,10 @@ impl Gateway {
             items
         )
         .await?;
-        get(
-            cx,
-            &or_absent!(gateways.iter().find(|gateway| gateway.name == self.name)).gateway_id,
-        )
-        .await
+        let Some(named) = gateways.iter().find(|gateway| gateway.name == self.name) else {
+            return Ok(None);
+        };
+        get(cx, &named.gateway_id).await
     }
 
     /// UpdateGateway resets whatever it is not sent.
@@ -180,7 +183,7 @@ async fn get(cx: &Aws, id: &str) -> Result<Option<GetGatewayOutput>> {
         .found()
 }
 
-async fn look(cx: &Aws, id: &str) -> Sighting {
+async fn look(cx: &Aws, id: &str) -> Polled {
     Ok(get(cx, id).await?.as_ref().map(health))
 }
 

@@ -55,7 +55,9 @@ impl Kind for GatewayTarget {
     }
 
     async fn read(&self, cx: &Aws, known: &Outputs) -> Result<Option<Live<Self>>> {
-        let now = or_absent!(self.find(cx, known).await?);
+        let Some(now) = self.find(cx, known).await? else {
+            return Ok(None);
+        };
         let spec = Self {
             gateway_id: self.gateway_id.clone(),
             name: now.name.clone(),
@@ -188,13 +190,13 @@ impl GatewayTarget {
         {
             return Ok(Some(target));
         }
-        let targets = or_absent!(list_targets(cx, &self.gateway_id).await.found()?);
-        get(
-            cx,
-            &self.gateway_id,
-            &or_absent!(targets.iter().find(|target| target.name == self.name)).target_id,
-        )
-        .await
+        let Some(targets) = list_targets(cx, &self.gateway_id).await.found()? else {
+            return Ok(None);
+        };
+        let Some(named) = targets.iter().find(|target| target.name == self.name) else {
+            return Ok(None);
+        };
+        get(cx, &self.gateway_id, &named.target_id).await
     }
 }
 
@@ -246,7 +248,7 @@ async fn get(cx: &Aws, gateway_id: &str, id: &str) -> Result<Option<GetGatewayTa
     .found()
 }
 
-async fn look(cx: &Aws, gateway_id: &str, id: &str) -> Sighting {
+async fn look(cx: &Aws, gateway_id: &str, id: &str) -> Polled {
     Ok(get(cx, gateway_id, id).await?.as_ref().map(health))
 }
 

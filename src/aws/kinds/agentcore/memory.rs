@@ -49,9 +49,13 @@ impl Kind for Memory {
     };
 
     async fn read(&self, cx: &Aws, known: &Outputs) -> Result<Option<Live<Self>>> {
-        let now = or_absent!(self.find(cx, known).await?);
-        let ownership = or_absent!(common::ownership(cx, &now.arn, &self.tags).await?)
-            .or_recorded(known, &now.id);
+        let Some(now) = self.find(cx, known).await? else {
+            return Ok(None);
+        };
+        let Some(ownership) = common::ownership(cx, &now.arn, &self.tags).await? else {
+            return Ok(None);
+        };
+        let ownership = ownership.or_recorded(known, &now.id);
         let strategies = Strategy::ALL
             .into_iter()
             .filter_map(|kind| Some((kind, namespace(self.strategy(&now, kind)?))));
@@ -137,7 +141,9 @@ impl Memory {
         let named = memories
             .iter()
             .filter(|memory| text(memory.id()).split('-').next() == Some(&self.name));
-        let memory = or_absent!(named.min_by_key(|memory| text(memory.status()) == "DELETING"));
+        let Some(memory) = named.min_by_key(|memory| text(memory.status()) == "DELETING") else {
+            return Ok(None);
+        };
         get(cx, &text(memory.id())).await
     }
 
@@ -254,15 +260,13 @@ async fn change(
 }
 
 async fn get(cx: &Aws, id: &str) -> Result<Option<types::Memory>> {
-    Ok(or_absent!(
-        send!(cx.agentcore().get_memory().memory_id(id))
-            .await
-            .found()?
-    )
-    .memory)
+    let reply = send!(cx.agentcore().get_memory().memory_id(id))
+        .await
+        .found()?;
+    Ok(reply.and_then(|reply| reply.memory))
 }
 
-async fn look(cx: &Aws, id: &str) -> Sighting {
+async fn look(cx: &Aws, id: &str) -> Polled {
     Ok(get(cx, id).await?.as_ref().map(health))
 }
 

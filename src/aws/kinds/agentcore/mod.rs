@@ -19,4 +19,4 @@ pub use oauth_provider::OauthProvider;
 pub use runtime::Runtime;
 pub use runtime_settings::{RuntimeArtifact, Vpc};
 pub use target_settings::{TargetBackend, TargetCredentials};
-pub use tool_schema::Tool;
+pub use tool_schema::GatewayTool;

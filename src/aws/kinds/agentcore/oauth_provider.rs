@@ -39,9 +39,14 @@ impl Kind for OauthProvider {
     };
 
     async fn read(&self, cx: &Aws, _known: &Outputs) -> Result<Option<Live<Self>>> {
-        let now = or_absent!(self.get(cx).await?);
-        let ownership =
-            or_absent!(common::ownership(cx, &now.credential_provider_arn, &self.tags).await?);
+        let Some(now) = self.get(cx).await? else {
+            return Ok(None);
+        };
+        let Some(ownership) =
+            common::ownership(cx, &now.credential_provider_arn, &self.tags).await?
+        else {
+            return Ok(None);
+        };
         let discovery =
             custom(&now).and_then(|custom| custom.oauth_discovery()?.as_discovery_url().ok());
         Ok(Some(ownership.live(
@@ -120,7 +125,7 @@ impl OauthProvider {
         .found()
     }
 
-    async fn look(&self, cx: &Aws) -> Sighting {
+    async fn look(&self, cx: &Aws) -> Polled {
         Ok(self.get(cx).await?.as_ref().map(health))
     }
 

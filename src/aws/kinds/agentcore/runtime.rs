@@ -75,7 +75,9 @@ impl Kind for Runtime {
     }
 
     async fn read(&self, cx: &Aws, known: &Outputs) -> Result<Option<Live<Self>>> {
-        let now = or_absent!(self.find(cx, known).await?);
+        let Some(now) = self.find(cx, known).await? else {
+            return Ok(None);
+        };
         let (id, arn) = (&now.agent_runtime_id, &now.agent_runtime_arn);
         let (ownership, health) = try_join!(
             common::ownership(cx, arn, &self.tags),
@@ -86,7 +88,10 @@ impl Kind for Runtime {
             .request_header_configuration()
             .and_then(|headers| headers.as_request_header_allowlist().ok());
         let outputs = runtime_outputs(cx, id, arn, &now.agent_runtime_version);
-        Ok(Some(or_absent!(ownership).or_recorded(known, id).live(
+        let Some(ownership) = ownership else {
+            return Ok(None);
+        };
+        Ok(Some(ownership.or_recorded(known, id).live(
             health,
             outputs,
             |tags| {
@@ -190,12 +195,10 @@ impl Runtime {
         let named = runtimes
             .iter()
             .filter(|runtime| runtime.agent_runtime_name == self.name);
-        get(
-            cx,
-            &or_absent!(named.min_by_key(|runtime| runtime.status.as_str() == "DELETING"))
-                .agent_runtime_id,
-        )
-        .await
+        let Some(found) = named.min_by_key(|runtime| runtime.status.as_str() == "DELETING") else {
+            return Ok(None);
+        };
+        get(cx, &found.agent_runtime_id).await
     }
 
     /// UpdateAgentRuntime resets whatever it is not sent. Gives the new version.
@@ -247,10 +250,11 @@ async fn get(cx: &Aws, id: &str) -> Result<Option<GetAgentRuntimeOutput>> {
         .found()
 }
 
-async fn look(cx: &Aws, id: &str, version: Option<u32>) -> Sighting {
-    health(cx, &or_absent!(get(cx, id).await?), version)
-        .await
-        .map(Some)
+async fn look(cx: &Aws, id: &str, version: Option<u32>) -> Polled {
+    let Some(runtime) = get(cx, id).await? else {
+        return Ok(None);
+    };
+    health(cx, &runtime, version).await.map(Some)
 }
 
 /// A runtime is ready once its endpoint is, and serves at least the `wanted` version.

@@ -8,7 +8,7 @@ use aws_sdk_bedrockagentcorecontrol::types::{
     OAuthCredentialProvider, TargetConfiguration,
 };
 
-use super::Tool;
+use super::GatewayTool;
 use crate::aws::kinds::prelude::*;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -16,7 +16,7 @@ use crate::aws::kinds::prelude::*;
 pub enum TargetBackend {
     Lambda {
         function_arn: String,
-        tools: Vec<Tool>,
+        tools: Vec<GatewayTool>,
     },
     McpServer {
         url: String,
@@ -56,7 +56,11 @@ impl TargetBackend {
                 let tools = lambda
                     .tool_schema()
                     .and_then(|schema| schema.as_inline_payload().ok());
-                let tools = tools.into_iter().flatten().filter_map(Tool::of).collect();
+                let tools = tools
+                    .into_iter()
+                    .flatten()
+                    .filter_map(GatewayTool::of)
+                    .collect();
                 Self::Lambda {
                     function_arn: lambda.lambda_arn.clone(),
                     tools,
@@ -84,7 +88,10 @@ impl TargetBackend {
                     _,
                 ) => {
                     let schema = types::ToolSchema::InlinePayload(
-                        tools.iter().map(Tool::definition).collect::<Result<_>>()?,
+                        tools
+                            .iter()
+                            .map(GatewayTool::definition)
+                            .collect::<Result<_>>()?,
                     );
                     Mcp::Lambda(
                         McpLambdaTargetConfiguration::builder()

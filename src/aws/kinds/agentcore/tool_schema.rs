@@ -7,7 +7,7 @@ use crate::aws::kinds::prelude::*;
 /// One entry of a `tools.json`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Tool {
+pub struct GatewayTool {
     pub name: String,
     pub description: String,
     pub input_schema: ToolSchema,
@@ -28,7 +28,7 @@ pub struct ToolSchema {
     pub items: Option<Box<ToolSchema>>,
 }
 
-impl Tool {
+impl GatewayTool {
     pub(super) fn of(live: &ToolDefinition) -> Option<Self> {
         Some(Self {
             name: live.name.clone(),

@@ -115,7 +115,8 @@ impl AmplifyApp {
 }
 
 async fn get(cx: &Aws, id: &str) -> Result<Option<App>> {
-    Ok(or_absent!(send!(cx.amplify().get_app().app_id(id)).await.found()?).app)
+    let reply = send!(cx.amplify().get_app().app_id(id)).await.found()?;
+    Ok(reply.and_then(|reply| reply.app))
 }
 
 fn page_rule() -> Result<CustomRule> {

@@ -25,7 +25,9 @@ impl Kind for AmplifyBranch {
 
     /// A branch of our app is ours whatever its tags say.
     async fn read(&self, cx: &Aws, _known: &Outputs) -> Result<Option<Live<Self>>> {
-        let branch = or_absent!(get_branch(cx, &self.app_id, &self.name).await?);
+        let Some(branch) = get_branch(cx, &self.app_id, &self.name).await? else {
+            return Ok(None);
+        };
         let tags = Ownership::of(&self.tags, branch.tags.unwrap_or_default()).tags;
         Ok(Some(Live::new(
             Self {
@@ -88,12 +90,10 @@ impl AmplifyBranch {
 }
 
 pub(super) async fn get_branch(cx: &Aws, app_id: &str, name: &str) -> Result<Option<Branch>> {
-    Ok(or_absent!(
-        send!(cx.amplify().get_branch().app_id(app_id).branch_name(name))
-            .await
-            .found()?
-    )
-    .branch)
+    let reply = send!(cx.amplify().get_branch().app_id(app_id).branch_name(name))
+        .await
+        .found()?;
+    Ok(reply.and_then(|reply| reply.branch))
 }
 
 pub(super) fn branch_arn(cx: &Aws, app_id: &str, name: &str) -> String {

@@ -53,16 +53,18 @@ impl Kind for SiteContent {
             get_branch(cx, &self.app_id, &self.branch),
             self.recent_jobs(cx)
         );
-        let tag = text(
-            or_absent!(branch?)
-                .tags()
-                .and_then(|tags| tags.get(CONTENT_TAG)),
-        );
-        let served = or_absent!(
-            or_absent!(jobs.found()?)
-                .into_iter()
-                .find(|job| job.status == JobStatus::Succeed)
-        );
+        let Some(branch) = branch? else {
+            return Ok(None);
+        };
+        let tag = text(branch.tags().and_then(|tags| tags.get(CONTENT_TAG)));
+        let Some(served) = jobs
+            .found()?
+            .into_iter()
+            .flatten()
+            .find(|job| job.status == JobStatus::Succeed)
+        else {
+            return Ok(None);
+        };
         // After somebody else's upload, nothing is known of the content.
         let hashes = tag
             .strip_prefix(&format!("{}/", served.job_id))
@@ -201,14 +203,16 @@ impl SiteContent {
         Ok(())
     }
 
-    async fn look(&self, cx: &Aws, id: &str) -> Sighting {
+    async fn look(&self, cx: &Aws, id: &str) -> Polled {
         let request = cx
             .amplify()
             .get_job()
             .app_id(&self.app_id)
             .branch_name(&self.branch)
             .job_id(id);
-        let job = or_absent!(or_absent!(send!(request).await.found()?).job);
+        let Some(job) = send!(request).await.found()?.and_then(|reply| reply.job) else {
+            return Ok(None);
+        };
         Ok(Some(match present(job.summary, "job summary")?.status {
             JobStatus::Succeed => Health::Ready,
             status @ (JobStatus::Failed | JobStatus::Cancelled) => {

@@ -39,9 +39,14 @@ impl Kind for RestApi {
     }
 
     async fn read(&self, cx: &Aws, known: &Outputs) -> Result<Option<Live<Self>>> {
-        let (id, name, ownership) = or_absent!(self.find(cx, known).await?);
-        let (routes, deployed) =
-            or_absent!(try_join!(Routes::read(cx, &id), self.deployed(cx, &id)).found()?);
+        let Some((id, name, ownership)) = self.find(cx, known).await? else {
+            return Ok(None);
+        };
+        let Some((routes, deployed)) =
+            try_join!(Routes::read(cx, &id), self.deployed(cx, &id)).found()?
+        else {
+            return Ok(None);
+        };
         let spec = routes.spec(
             cx,
             Self {
@@ -50,12 +55,13 @@ impl Kind for RestApi {
             },
         );
         // Nothing is live until it is deployed, and a deploy may have stopped just short of that.
-        let health = match deployed == Some(spec.fingerprint()?) {
-            true => Health::Ready,
-            false => Health::Failed(
+        let health = if deployed == Some(spec.fingerprint()?) {
+            Health::Ready
+        } else {
+            Health::Failed(
                 "its stage does not serve its current settings".into(),
                 Repair::Update,
-            ),
+            )
         };
         Ok(Some(ownership.live(
             health,
@@ -162,22 +168,27 @@ impl RestApi {
 
     /// The description of the deployment that the stage serves.
     async fn deployed(&self, cx: &Aws, id: &str) -> Result<Option<String>> {
-        let stage = or_absent!(
-            send!(
-                cx.api_gateway()
-                    .get_stage()
-                    .rest_api_id(id)
-                    .stage_name(&self.stage)
-            )
-            .await
-            .found()?
-        );
+        let Some(stage) = send!(
+            cx.api_gateway()
+                .get_stage()
+                .rest_api_id(id)
+                .stage_name(&self.stage)
+        )
+        .await
+        .found()?
+        else {
+            return Ok(None);
+        };
+        let Some(deployment_id) = stage.deployment_id else {
+            return Ok(None);
+        };
         let request = cx
             .api_gateway()
             .get_deployment()
             .rest_api_id(id)
-            .deployment_id(or_absent!(stage.deployment_id));
-        Ok(or_absent!(send!(request).await.found()?).description)
+            .deployment_id(deployment_id);
+        let reply = send!(request).await.found()?;
+        Ok(reply.and_then(|reply| reply.description))
     }
 
     /// Stands for the settings that a deployment holds.

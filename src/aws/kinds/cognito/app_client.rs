@@ -80,7 +80,9 @@ impl Kind for AppClient {
     }
 
     async fn read(&self, cx: &Aws, known: &Outputs) -> Result<Option<Live<Self>>> {
-        let client = or_absent!(self.find(cx, known).await?);
+        let Some(client) = self.find(cx, known).await? else {
+            return Ok(None);
+        };
         // Flows do nothing while OAuth is switched off or has nobody to sign in.
         let usable = client.allowed_o_auth_flows_user_pool_client == Some(true)
             && !client.supported_identity_providers().is_empty();
@@ -188,12 +190,15 @@ impl AppClient {
             .cognito()
             .list_user_pool_clients()
             .user_pool_id(&self.pool_id);
-        let clients = or_absent!(list!(request, user_pool_clients).await.found()?);
-        let named = or_absent!(
-            clients
-                .into_iter()
-                .find(|client| client.client_name() == Some(&self.name))
-        );
+        let Some(clients) = list!(request, user_pool_clients).await.found()? else {
+            return Ok(None);
+        };
+        let Some(named) = clients
+            .into_iter()
+            .find(|client| client.client_name() == Some(&self.name))
+        else {
+            return Ok(None);
+        };
         self.describe(cx, &text(named.client_id)).await
     }
 
@@ -203,7 +208,8 @@ impl AppClient {
             .describe_user_pool_client()
             .user_pool_id(&self.pool_id)
             .client_id(id);
-        Ok(or_absent!(send!(request).await.found()?).user_pool_client)
+        let reply = send!(request).await.found()?;
+        Ok(reply.and_then(|reply| reply.user_pool_client))
     }
 }
 

@@ -27,7 +27,9 @@ impl Kind for LoginBranding {
             .cognito()
             .describe_managed_login_branding_by_client()
             .user_pool_id(&self.pool_id);
-        let reply = or_absent!(send!(request.client_id(&self.client_id)).await.found()?);
+        let Some(reply) = send!(request.client_id(&self.client_id)).await.found()? else {
+            return Ok(None);
+        };
         Ok(Some(Live::new(
             self.clone(),
             style_outputs(reply.managed_login_branding)?,

@@ -28,10 +28,10 @@ impl Kind for ResourceServer {
     };
 
     async fn read(&self, cx: &Aws, _known: &Outputs) -> Result<Option<Live<Self>>> {
-        let scopes = or_absent!(self.describe(cx).await?)
-            .scopes
-            .into_iter()
-            .flatten();
+        let Some(server) = self.describe(cx).await? else {
+            return Ok(None);
+        };
+        let scopes = server.scopes.into_iter().flatten();
         let scopes = scopes
             .map(|scope| (scope.scope_name, scope.scope_description))
             .collect();
@@ -87,7 +87,8 @@ impl ResourceServer {
             .cognito()
             .describe_resource_server()
             .user_pool_id(&self.pool_id);
-        Ok(or_absent!(send!(request.identifier(&self.identifier)).await.found()?).resource_server)
+        let reply = send!(request.identifier(&self.identifier)).await.found()?;
+        Ok(reply.and_then(|reply| reply.resource_server))
     }
 
     fn scope_list(&self) -> Result<Option<Vec<ResourceServerScopeType>>> {

@@ -33,7 +33,9 @@ impl Kind for User {
             .admin_get_user()
             .user_pool_id(&self.pool_id)
             .username(&self.email);
-        let user = or_absent!(send!(request).await.found()?);
+        let Some(user) = send!(request).await.found()? else {
+            return Ok(None);
+        };
         Ok(Some(Live::new(
             self.clone(),
             outputs([("username", &user.username)]),

@@ -154,7 +154,9 @@ impl Kind for UserPool {
 
 impl UserPool {
     async fn read_id(&self, cx: &Aws, id: &str, known: &Outputs) -> Result<Option<Live<Self>>> {
-        let pool = or_absent!(describe(cx, id).await?);
+        let Some(pool) = describe(cx, id).await? else {
+            return Ok(None);
+        };
         let outputs = pool_outputs(cx, &pool);
         let closed = pool
             .admin_create_user_config

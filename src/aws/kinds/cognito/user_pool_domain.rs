@@ -27,7 +27,9 @@ impl Kind for UserPoolDomain {
     };
 
     async fn read(&self, cx: &Aws, _known: &Outputs) -> Result<Option<Live<Self>>> {
-        let domain = or_absent!(self.describe(cx).await?);
+        let Some(domain) = self.describe(cx).await? else {
+            return Ok(None);
+        };
         let foreign = domain.user_pool_id() != Some(&self.pool_id);
         Ok(Some(Live {
             spec: self.clone(),
@@ -87,7 +89,7 @@ impl UserPoolDomain {
             .filter(|domain| domain.user_pool_id.is_some()))
     }
 
-    async fn look(&self, cx: &Aws) -> Sighting {
+    async fn look(&self, cx: &Aws) -> Polled {
         Ok(self.describe(cx).await?.as_ref().map(health))
     }
 

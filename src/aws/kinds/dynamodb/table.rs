@@ -41,11 +41,16 @@ impl Kind for Table {
     };
 
     async fn read(&self, cx: &Aws, _known: &Outputs) -> Result<Option<Live<Self>>> {
-        let table = or_absent!(self.describe(cx).await?);
+        let Some(table) = self.describe(cx).await? else {
+            return Ok(None);
+        };
         let mut health = health(&table);
         // A table tells neither its tags nor its expiry in the seconds that it takes to create.
         if health == Health::Busy("CREATING".into()) {
-            health = or_absent!(WAIT.settled(|| self.look(cx)).await?);
+            let Some(settled) = WAIT.settled(|| self.look(cx)).await? else {
+                return Ok(None);
+            };
+            health = settled;
         }
         if health == Health::Deleting {
             return Ok(Some(Live {
@@ -54,7 +59,9 @@ impl Kind for Table {
             }));
         }
         let details = try_join!(self.ownership(cx), self.expiry_attribute(cx));
-        let (ownership, ttl_attribute) = or_absent!(details.unless(&[MISSING, GOING].concat())?);
+        let Some((ownership, ttl_attribute)) = details.unless(&[MISSING, GOING].concat())? else {
+            return Ok(None);
+        };
         let key = |role| {
             text(
                 table
@@ -119,9 +126,10 @@ impl Kind for Table {
         if self.tags != live.spec.tags {
             // They show seconds late, and a plan straight afterwards would change them again.
             WAIT.ready(|| async {
-                Ok(Some(match self.ownership(cx).await?.tags == self.tags {
-                    true => Health::Ready,
-                    false => Health::Busy("changing its tags".into()),
+                Ok(Some(if self.ownership(cx).await?.tags == self.tags {
+                    Health::Ready
+                } else {
+                    Health::Busy("changing its tags".into())
                 }))
             })
             .await?;
@@ -144,15 +152,13 @@ impl Kind for Table {
 
 impl Table {
     async fn describe(&self, cx: &Aws) -> Result<Option<TableDescription>> {
-        Ok(or_absent!(
-            send!(cx.dynamodb().describe_table().table_name(&self.name))
-                .await
-                .found()?
-        )
-        .table)
+        let reply = send!(cx.dynamodb().describe_table().table_name(&self.name))
+            .await
+            .found()?;
+        Ok(reply.and_then(|reply| reply.table))
     }
 
-    async fn look(&self, cx: &Aws) -> Sighting {
+    async fn look(&self, cx: &Aws) -> Polled {
         Ok(self.describe(cx).await?.as_ref().map(health))
     }
 

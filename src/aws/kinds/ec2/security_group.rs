@@ -35,11 +35,12 @@ impl Kind for SecurityGroup {
             ("group-name", from_ref(&self.name)),
             ("vpc-id", from_ref(&self.vpc_id)),
         ];
-        let group = or_absent!(
-            ec2::describe(cx, ec2::SECURITY_GROUPS, &filters)
-                .await?
-                .pop()
-        );
+        let Some(group) = ec2::describe(cx, ec2::SECURITY_GROUPS, &filters)
+            .await?
+            .pop()
+        else {
+            return Ok(None);
+        };
         let tags = group
             .items("tagSet")
             .iter()

@@ -50,8 +50,12 @@ impl Kind for Image {
             .set_accepted_media_types(Some(strings(&MANIFEST_TYPES)))
             .repository_name(&self.repository)
             .image_ids(self.id());
-        let reply = or_absent!(send!(request).await.found()?);
-        let image = or_absent!(reply.images().first());
+        let Some(reply) = send!(request).await.found()? else {
+            return Ok(None);
+        };
+        let Some(image) = reply.images().first() else {
+            return Ok(None);
+        };
         let outputs = self.outputs(cx, &text(image.image_manifest()))?;
         Ok(Some(Live::new(self.clone(), outputs)))
     }
@@ -155,7 +159,9 @@ impl Image {
             let set_body = parts.next(size).await?;
             let patient = aws_sdk_ecr::Config::builder().timeout_config(timeouts(UPLOAD_TIMEOUT));
             let send = || {
-                (cx.ecr().upload_layer_part().customize())
+                cx.ecr()
+                    .upload_layer_part()
+                    .customize()
                     .mutate_request(set_body.clone())
                     .config_override(patient.clone())
                     .send()

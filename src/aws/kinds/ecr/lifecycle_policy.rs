@@ -20,15 +20,16 @@ impl Kind for LifecyclePolicy {
     };
 
     async fn read(&self, cx: &Aws, _known: &Outputs) -> Result<Option<Live<Self>>> {
-        let reply = or_absent!(
-            send!(
-                cx.ecr()
-                    .get_lifecycle_policy()
-                    .repository_name(&self.repository)
-            )
-            .await
-            .found()?
-        );
+        let Some(reply) = send!(
+            cx.ecr()
+                .get_lifecycle_policy()
+                .repository_name(&self.repository)
+        )
+        .await
+        .found()?
+        else {
+            return Ok(None);
+        };
         let policy: Value = serde_json::from_str(&text(reply.lifecycle_policy_text))?;
         // Rules of any other shape read as keeping nothing, which no spec asks for.
         let (rule, second_rule) = (&policy["rules"][0], &policy["rules"][1]);

@@ -34,8 +34,13 @@ impl Kind for Repository {
                 .repository_names(&self.name)
         );
         let (exists, tags) = tokio::join!(exists, send!(request));
-        or_absent!(exists.found()?);
-        let tags = or_absent!(tags.found()?).tags.into_iter().flatten();
+        if exists.found()?.is_none() {
+            return Ok(None);
+        }
+        let Some(reply) = tags.found()? else {
+            return Ok(None);
+        };
+        let tags = reply.tags.into_iter().flatten();
         let ownership = Ownership::of(&self.tags, tags.map(|tag| (tag.key, tag.value)));
         Ok(Some(ownership.live(
             Health::Ready,

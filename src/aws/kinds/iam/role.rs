@@ -43,7 +43,10 @@ impl Kind for Role {
                 .policy_name(POLICY_NAME)
         );
         let (role, policy) = tokio::join!(role, policy);
-        let role = present(or_absent!(role.found()?).role, "role")?;
+        let Some(reply) = role.found()? else {
+            return Ok(None);
+        };
+        let role = present(reply.role, "role")?;
         let trust = document(role.assume_role_policy_document())?;
         let policy = document(
             policy

@@ -59,7 +59,9 @@ impl Kind for Function {
     };
 
     async fn read(&self, cx: &Aws, _known: &Outputs) -> Result<Option<Live<Self>>> {
-        let reply = or_absent!(self.get(cx).await?);
+        let Some(reply) = self.get(cx).await? else {
+            return Ok(None);
+        };
         let now = present(reply.configuration, "function configuration")?;
         let sha256 = hex::encode(BASE64_STANDARD.decode(text(now.code_sha256()))?);
         let variables = now
@@ -173,11 +175,12 @@ impl Kind for Function {
 
 impl Function {
     async fn get(&self, cx: &Aws) -> Result<Option<GetFunctionOutput>> {
-        let reply = or_absent!(
-            send!(cx.lambda().get_function().function_name(&self.name))
-                .await
-                .found()?
-        );
+        let Some(reply) = send!(cx.lambda().get_function().function_name(&self.name))
+            .await
+            .found()?
+        else {
+            return Ok(None);
+        };
         // Without the right to list tags the call still succeeds, and the function would look foreign.
         if let Some(error) = &reply.tags_error {
             anyhow::bail!(
@@ -189,9 +192,11 @@ impl Function {
         Ok(Some(reply))
     }
 
-    async fn look(&self, cx: &Aws) -> Sighting {
-        Ok(or_absent!(self.get(cx).await?)
-            .configuration
+    async fn look(&self, cx: &Aws) -> Polled {
+        Ok(self
+            .get(cx)
+            .await?
+            .and_then(|reply| reply.configuration)
             .as_ref()
             .map(health))
     }

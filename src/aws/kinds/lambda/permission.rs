@@ -28,15 +28,18 @@ impl Kind for Permission {
     };
 
     async fn read(&self, cx: &Aws, _known: &Outputs) -> Result<Option<Live<Self>>> {
-        let reply = or_absent!(
-            send!(cx.lambda().get_policy().function_name(&self.function_name))
-                .await
-                .found()?
-        );
+        let Some(reply) = send!(cx.lambda().get_policy().function_name(&self.function_name))
+            .await
+            .found()?
+        else {
+            return Ok(None);
+        };
         let policy: Value = serde_json::from_str(&text(reply.policy))?;
         let mut statements = policy["Statement"].as_array().into_iter().flatten();
-        let statement =
-            or_absent!(statements.find(|statement| statement["Sid"] == self.statement_id));
+        let Some(statement) = statements.find(|statement| statement["Sid"] == self.statement_id)
+        else {
+            return Ok(None);
+        };
         let spec = Self {
             principal: text(statement["Principal"]["Service"].as_str()),
             source_arn: text(statement["Condition"]["ArnLike"]["AWS:SourceArn"].as_str()),

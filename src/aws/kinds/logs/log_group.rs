@@ -37,15 +37,16 @@ impl Kind for LogGroup {
         );
         let (groups, tags) = tokio::join!(groups, tags);
         // AWS matches by prefix, so asking for `api` also gives `api-2`.
-        let group = or_absent!(
-            groups?
-                .into_iter()
-                .find(|group| group.log_group_name() == Some(&self.name))
-        );
-        let mut ownership = Ownership::of(
-            &self.tags,
-            or_absent!(tags.found()?).tags.unwrap_or_default(),
-        );
+        let Some(group) = groups?
+            .into_iter()
+            .find(|group| group.log_group_name() == Some(&self.name))
+        else {
+            return Ok(None);
+        };
+        let Some(reply) = tags.found()? else {
+            return Ok(None);
+        };
+        let mut ownership = Ownership::of(&self.tags, reply.tags.unwrap_or_default());
         // A function whose role may do so makes its deleted group again, untagged.
         let remade = !known.is_empty() && ownership.tags.is_empty();
         ownership.foreign &= !self.made_by_service && !remade;

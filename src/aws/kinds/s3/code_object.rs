@@ -41,17 +41,19 @@ impl Kind for CodeObject {
 
     async fn read(&self, cx: &Aws, _known: &Outputs) -> Result<Option<Live<Self>>> {
         let request = cx.s3().head_object().bucket(&self.bucket).key(self.key());
-        let object = or_absent!(
-            send!(request.expected_bucket_owner(&cx.place.account))
-                .await
-                .found()?
-        );
+        let Some(object) = send!(request.expected_bucket_owner(&cx.place.account))
+            .await
+            .found()?
+        else {
+            return Ok(None);
+        };
         // An object that somebody else wrote has no digest, and is uploaded again.
-        let sha256 = or_absent!(
-            object
-                .metadata()
-                .and_then(|fields| fields.get(DIGEST_FIELD))
-        );
+        let Some(sha256) = object
+            .metadata()
+            .and_then(|fields| fields.get(DIGEST_FIELD))
+        else {
+            return Ok(None);
+        };
         Ok(Some(Live::new(self.clone(), self.outputs(sha256))))
     }
 

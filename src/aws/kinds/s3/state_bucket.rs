@@ -28,16 +28,19 @@ impl Kind for StateBucket {
     };
 
     async fn read(&self, cx: &Aws, _known: &Outputs) -> Result<Option<Live<Self>>> {
-        let found = or_absent!(self.all_tags(cx).await?);
+        let Some(found) = self.all_tags(cx).await? else {
+            return Ok(None);
+        };
         let untagged = found.is_empty();
         let mut ownership = Ownership::of(&self.tags, found);
         if untagged {
             let request = cx.s3().list_objects_v2().bucket(&self.name).max_keys(1);
-            let page = or_absent!(
-                send!(request.expected_bucket_owner(&cx.place.account))
-                    .await
-                    .found()?
-            );
+            let Some(page) = send!(request.expected_bucket_owner(&cx.place.account))
+                .await
+                .found()?
+            else {
+                return Ok(None);
+            };
             ownership.foreign = !page.contents().is_empty();
         }
         Ok(Some(ownership.live(
@@ -122,7 +125,7 @@ impl StateBucket {
         .await
     }
 
-    async fn look(&self, cx: &Aws) -> Sighting {
+    async fn look(&self, cx: &Aws) -> Polled {
         Ok(self.all_tags(cx).await?.map(|_| Health::Ready))
     }
 
@@ -133,12 +136,13 @@ impl StateBucket {
             .get_bucket_tagging()
             .bucket(&self.name)
             .expected_bucket_owner(&cx.place.account);
-        let reply = or_absent!(
-            send!(request)
-                .await
-                .unless(&[("NoSuchTagSet", "")])
-                .found()?
-        );
+        let Some(reply) = send!(request)
+            .await
+            .unless(&[("NoSuchTagSet", "")])
+            .found()?
+        else {
+            return Ok(None);
+        };
         let tags = reply.into_iter().flat_map(|reply| reply.tag_set);
         Ok(Some(tags.map(|tag| (tag.key, tag.value)).collect()))
     }

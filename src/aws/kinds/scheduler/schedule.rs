@@ -36,7 +36,9 @@ impl Kind for Schedule {
     };
 
     async fn read(&self, cx: &Aws, _known: &Outputs) -> Result<Option<Live<Self>>> {
-        let now = or_absent!(self.get(cx).await?);
+        let Some(now) = self.get(cx).await? else {
+            return Ok(None);
+        };
         let target = present(now.target(), "schedule target")?;
         let spec = Self {
             expression: text(now.schedule_expression()),

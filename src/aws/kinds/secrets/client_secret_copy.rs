@@ -36,7 +36,9 @@ impl Kind for ClientSecretCopy {
 
     /// The current version's id tells whose secret it is, so a plan never reads the value.
     async fn read(&self, cx: &Aws, _known: &Outputs) -> Result<Option<Live<Self>>> {
-        let secret = or_absent!(self.describe(cx).await?);
+        let Some(secret) = self.describe(cx).await? else {
+            return Ok(None);
+        };
         let mut versions = secret.version_ids_to_stages().into_iter().flatten();
         let current = versions.find(|(_, stages)| stages.iter().any(|stage| stage == "AWSCURRENT"));
         let ours = current

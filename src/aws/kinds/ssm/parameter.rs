@@ -30,15 +30,14 @@ impl Kind for Parameter {
                 .resource_id(&self.name)
         );
         let (reply, tags) = tokio::join!(send!(cx.ssm().get_parameter().name(&self.name)), tags);
-        let value = text(
-            or_absent!(reply.found()?)
-                .parameter
-                .and_then(|parameter| parameter.value),
-        );
-        let tags = or_absent!(tags.unless(&[("InvalidResourceId", "")])?)
-            .tag_list
-            .into_iter()
-            .flatten();
+        let Some(reply) = reply.found()? else {
+            return Ok(None);
+        };
+        let value = text(reply.parameter.and_then(|parameter| parameter.value));
+        let Some(tagged) = tags.unless(&[("InvalidResourceId", "")])? else {
+            return Ok(None);
+        };
+        let tags = tagged.tag_list.into_iter().flatten();
         let ownership = Ownership::of(&self.tags, tags.map(|tag| (tag.key, tag.value)));
         Ok(Some(ownership.live(
             Health::Ready,

@@ -40,11 +40,10 @@ fn quota(what: &str, limit: usize) -> Error {
 
 /// Follows "not found" for what a local stack's config names, and its user has only on AWS.
 fn local_advice(cloud: &Cloud) -> &'static str {
-    match cloud.options.accept_host_architecture {
-        true => {
-            ". This is the local emulator, so it has to be made here too: see docs/local-mode.md"
-        }
-        false => "",
+    if cloud.options.accept_host_architecture {
+        ". This is the local emulator, so it has to be made here too: see docs/local-mode.md"
+    } else {
+        ""
     }
 }
 

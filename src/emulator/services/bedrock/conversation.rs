@@ -7,7 +7,7 @@ use itertools::Itertools;
 use regex::Regex;
 use serde_json::Value;
 
-pub struct Tool<'a> {
+pub struct OfferedTool<'a> {
     pub name: &'a str,
     pub schema: &'a Value,
 }
@@ -18,7 +18,7 @@ pub struct Turn<'a> {
     pub user: String,
     /// The `toolResult` blocks since the user spoke, one for each call that the model made.
     pub results: Vec<&'a Value>,
-    pub tools: Vec<Tool<'a>>,
+    pub tools: Vec<OfferedTool<'a>>,
     /// The tool that the request obliges the model to call.
     pub forced: Option<&'a str>,
 }
@@ -92,8 +92,8 @@ pub fn read<'a>(model: &str, request: &'a Value) -> Result<Turn<'a>, String> {
     })
 }
 
-fn read_tools(config: &Value) -> Result<Vec<Tool<'_>>, String> {
-    let mut tools: Vec<Tool> = Vec::new();
+fn read_tools(config: &Value) -> Result<Vec<OfferedTool<'_>>, String> {
+    let mut tools: Vec<OfferedTool> = Vec::new();
     for (index, tool) in items(&config["tools"]).iter().enumerate() {
         let Some(spec) = tool.get("toolSpec") else {
             continue;
@@ -110,7 +110,7 @@ fn read_tools(config: &Value) -> Result<Vec<Tool<'_>>, String> {
         require(tools.iter().all(|tool| tool.name != name), || {
             format!("The tool {name} is already defined at toolConfig.tools.{index}.")
         })?;
-        tools.push(Tool { name, schema });
+        tools.push(OfferedTool { name, schema });
     }
     Ok(tools)
 }

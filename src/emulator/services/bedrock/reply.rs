@@ -104,9 +104,10 @@ pub fn streamed(request: &Value, answer: &Answer) -> Reply {
     }
     let pace = answer.pace;
     let paced = futures::stream::iter(frames).then(move |frame| async move {
-        match pace.is_zero() {
-            true => tokio::task::yield_now().await,
-            false => tokio::time::sleep(pace).await,
+        if pace.is_zero() {
+            tokio::task::yield_now().await
+        } else {
+            tokio::time::sleep(pace).await
         }
         frame
     });

@@ -164,7 +164,13 @@ pub(super) fn retire(cloud: &Cloud, arn: &str) {
 /// Under `dev`, starts the function ahead of its first event, which also shows a mistake at once.
 pub(super) fn prestart(cloud: &Arc<Cloud>, scope: &Scope, function: &Function) {
     let instances = cloud.shared::<Instances>();
-    let is_started = || (instances.idle.lock().iter()).any(|idle| idle.arn == function.arn());
+    let is_started = || {
+        instances
+            .idle
+            .lock()
+            .iter()
+            .any(|idle| idle.arn == function.arn())
+    };
     if cloud.options.live
         && !is_started()
         && let Ok(instance) = start(cloud, scope, function)

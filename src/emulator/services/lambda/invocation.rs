@@ -124,14 +124,15 @@ fn begin(
 }
 
 fn begin_call(call: &Call, arn: &str) -> Result<impl Future<Output = Result<Reply>> + use<>> {
-    let client_context = match call.input.has("ClientContext") {
-        true => serde_json::from_slice(&call.input.blob("ClientContext")?).map_err(|_| {
+    let client_context = if call.input.has("ClientContext") {
+        serde_json::from_slice(&call.input.blob("ClientContext")?).map_err(|_| {
             Error::new(
                 "InvalidRequestContentException",
                 "Client context must be a valid Base64-encoded JSON object.",
             )
-        })?,
-        false => Value::Null,
+        })?
+    } else {
+        Value::Null
     };
     let (scope, function) = find(&call.cloud, arn)?;
     begin(

@@ -76,9 +76,10 @@ fn check_name(call: &Call, name: &str, is_regional: bool) -> Result<()> {
         ));
     }
     let suffix = format!("-{}-{}-an", call.scope.account, call.scope.region);
-    let fits_namespace = match is_regional {
-        true => name.ends_with(&suffix),
-        false => !name.ends_with("-an"),
+    let fits_namespace = if is_regional {
+        name.ends_with(&suffix)
+    } else {
+        !name.ends_with("-an")
     };
     if !fits_namespace {
         let message = format!(

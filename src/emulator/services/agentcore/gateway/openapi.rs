@@ -83,12 +83,13 @@ fn tool(method: &str, url: &str, item: &Value) -> Result<Value> {
         .context("operationId is missing")?;
     let body = &operation["requestBody"]["content"]["application/json"]["schema"];
     let whole_body = !body.is_null() && !body.has("properties");
-    let (mut properties, mut required) = match whole_body {
-        true => (json!({ "body": body }), Vec::new()),
-        false => (
+    let (mut properties, mut required) = if whole_body {
+        (json!({ "body": body }), Vec::new())
+    } else {
+        (
             json!({}).merged(body["properties"].clone()),
             body.texts("required"),
-        ),
+        )
     };
     let mut places = json!({});
     for parameter in item
@@ -167,14 +168,15 @@ pub async fn call(tool: &Value, credential: &Credential, arguments: &Value) -> R
     let reply = credential.send(request).await?;
     let status = reply.status();
     let text = reply.text().await.map_err(reqwest::Error::without_url)?;
-    Ok(match status.is_success() {
-        true => text_result(text, false),
-        false => text_result(
+    Ok(if status.is_success() {
+        text_result(text, false)
+    } else {
+        text_result(
             format!(
                 "API request failed with status: {} - {text}",
                 status.as_u16()
             ),
             true,
-        ),
+        )
     })
 }

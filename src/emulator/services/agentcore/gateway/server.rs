@@ -222,9 +222,10 @@ impl Gateway<'_> {
         Ok(backend
             .call(tool, name, &arguments, message_id)
             .await
-            .unwrap_or_else(|error| match self.body["exceptionLevel"] == "DEBUG" {
-                true => text_result(format!("{error:#}"), true),
-                false => {
+            .unwrap_or_else(|error| {
+                if self.body["exceptionLevel"] == "DEBUG" {
+                    text_result(format!("{error:#}"), true)
+                } else {
                     tracing::warn!("the gateway's tool {name} failed: {error:#}");
                     text_result("An internal error occurred. Please retry later.", true)
                 }

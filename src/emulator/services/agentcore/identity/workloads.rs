@@ -39,11 +39,12 @@ pub fn find<'a>(call: &Call, resources: &'a Resources, name: &str) -> Result<&'a
 }
 
 pub fn require_unlinked(identity: &Resource, deed: &str) -> Result<()> {
-    match identity.private.flag("linked") {
-        true => Err(Error::validation(format!(
+    if identity.private.flag("linked") {
+        Err(Error::validation(format!(
             "WorkloadIdentity is linked to a service and cannot {deed} by the caller."
-        ))),
-        false => Ok(()),
+        )))
+    } else {
+        Ok(())
     }
 }
 

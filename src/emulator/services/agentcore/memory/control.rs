@@ -157,13 +157,14 @@ pub fn get(call: &Call) -> Result<Value> {
 }
 
 fn require_settled(call: &Call, memory: &Resource) -> Result<()> {
-    match memory.life.is_busy(&call.cloud) {
-        true => Err(Error::validation(format!(
+    if memory.life.is_busy(&call.cloud) {
+        Err(Error::validation(format!(
             "Validation failed during {}: Memory is in transitional state {}.",
             call.operation,
             memory.life.busy_status()
-        ))),
-        false => Ok(()),
+        )))
+    } else {
+        Ok(())
     }
 }
 

@@ -122,12 +122,13 @@ pub fn get(call: &Call) -> Result<Value> {
 }
 
 pub(super) fn require_settled(call: &Call, runtime: &Resource) -> Result<()> {
-    match runtime.life.is_busy(&call.cloud) {
-        true => Err(conflict(format!(
+    if runtime.life.is_busy(&call.cloud) {
+        Err(conflict(format!(
             "The agent cannot be changed while it's {}. Please try again when the agent is ready.",
             runtime.life.busy_status()
-        ))),
-        false => Ok(()),
+        )))
+    } else {
+        Ok(())
     }
 }
 

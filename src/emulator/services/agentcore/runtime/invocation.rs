@@ -231,11 +231,10 @@ async fn relay(
 
 fn stop(cloud: &Cloud, target: &Target, headers: &HeaderMap) -> Result<Value> {
     let id = session_id(headers)?;
-    match sessions::stop(cloud, target, &id) {
-        true => Ok(json!({"runtimeSessionId": id, "statusCode": 200})),
-        false => Err(
-            Error::not_found(format!("Session {id} not found or has been terminated")).status(404),
-        ),
+    if sessions::stop(cloud, target, &id) {
+        Ok(json!({"runtimeSessionId": id, "statusCode": 200}))
+    } else {
+        Err(Error::not_found(format!("Session {id} not found or has been terminated")).status(404))
     }
 }
 
