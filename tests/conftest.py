@@ -1,5 +1,7 @@
 import os
 import signal
+import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -10,6 +12,11 @@ for name in ["NO_COLOR", "CLICOLOR", "CLICOLOR_FORCE"]:
 # Under `nohup`, children would inherit the ignored signal. A handler is not inherited.
 if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
     signal.signal(signal.SIGHUP, lambda *_: None)
+
+# A bare `pytest` builds first, so that it never tests an old binary.
+if not os.environ.get("CORELIFT_BIN"):
+    build = Path(__file__).with_name("build-binary")
+    os.environ["CORELIFT_BIN"] = subprocess.check_output([build], text=True).strip()
 
 pytest.register_assert_rewrite("support")
 pytest_plugins = ["support.emulator"]

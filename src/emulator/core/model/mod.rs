@@ -202,7 +202,12 @@ mod tests {
         let shapes = SERVICES
             .iter()
             .flat_map(|service| service.model().unwrap().shapes.values());
-        let compile = |pattern| Some((pattern, super::wire::compile(pattern).err()?));
+        let compile = |pattern| {
+            Some((
+                pattern,
+                crate::emulator::core::wire::compile(pattern).err()?,
+            ))
+        };
         let broken: Vec<_> = shapes
             .filter_map(Shape::regex)
             .filter_map(compile)
