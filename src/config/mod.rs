@@ -1,23 +1,33 @@
 //! Text to a checked [`Config`], with errors that point at the line.
 
+mod backend;
+mod bridge;
 mod conform;
+mod frontend;
+mod gateway;
 mod load;
-mod model;
+mod local;
+mod memory;
 mod problem;
+mod roles;
+mod root;
 mod rules;
+mod statement;
 mod target;
 pub mod tools;
+mod variable;
 mod yaml;
 
 use std::path::{Path, PathBuf};
 
+pub use backend::{Backend, DeploymentType, NetworkMode, Pattern, PlatformVersion};
 pub use load::{Loaded, Paths, load, schema};
-pub use model::{
-    Backend, Config, DeploymentType, NetworkMode, Pattern, PlatformVersion, Reference, RoleName,
-    Statement, Variable,
-};
 pub use problem::Problems;
+pub use roles::RoleName;
+pub use root::Config;
+pub use statement::Statement;
 pub use target::Target;
+pub use variable::{Reference, Variable};
 
 pub const DEFAULT_FILE: &str = "config.yaml";
 

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 
-use super::model::{Config, DeploymentType, NetworkMode, Pattern, Statement, Variable};
 use super::target::Target;
+use super::{Config, DeploymentType, NetworkMode, Pattern, Statement, Variable};
 use super::{conform::join, resolve};
 
 /// AWS allows 50 tags, and corelift adds its own.

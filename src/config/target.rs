@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::model::Statement;
+use super::Statement;
 
 /// Exactly one of `source`, `function_arn`, `mcp_url` and `openapi`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]

@@ -1,0 +1,155 @@
+//! The `backend` section.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::statement::Statement;
+use super::variable::Variable;
+
+pub const DEFAULT_MODEL: &str = "global.anthropic.claude-sonnet-4-6";
+
+/// The agent.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Backend {
+    /// Which built-in agent to deploy, or `custom` for your own. Default `agui-strands-agent`.
+    #[schemars(with = "String", extend("enum" = PATTERN_NAMES))]
+    #[schemars(extend("x-refused" = {"claude-agent-sdk": "the claude-agent-sdk patterns do not speak AG-UI"}))]
+    pub pattern: Pattern,
+    /// The agent's folder. Default: the pattern's built-in template.
+    pub source: Option<String>,
+    /// The file to run, or `Dockerfile`. Default `agent.py`.
+    pub entrypoint: Option<String>,
+    /// A finished ARM64 image to run, in place of `source`.
+    #[schemars(pattern(r"^[\w][\w.:/@-]*$"), extend("x-expected" = "an image's URI"))]
+    pub image: Option<String>,
+    /// `docker` (the default) for an image in ECR, or `zip`. Neither needs Docker.
+    pub deployment_type: DeploymentType,
+    /// Part of the runtime's name. Default `agent`.
+    #[schemars(pattern(r"^[A-Za-z][A-Za-z0-9_-]{0,47}$"))]
+    #[schemars(extend("x-expected" = "up to 48 letters, digits, hyphens and underscores, starting with a letter"))]
+    pub agent_name: Option<String>,
+    /// A Bedrock model or inference profile. Default `global.anthropic.claude-sonnet-4-6`.
+    #[schemars(pattern(r"^[A-Za-z0-9][A-Za-z0-9._:/-]{2,255}$"))]
+    #[schemars(extend("x-expected" = "a Bedrock model's id or ARN, such as global.anthropic.claude-sonnet-4-6"))]
+    pub model: Option<String>,
+    /// Variables for the agent: text, `{secret: ID}` or `{parameter: NAME}`.
+    pub environment: BTreeMap<String, Variable>,
+    /// The image to build on. Default: the language's official slim image.
+    pub base_image: Option<String>,
+    /// Default 3.13 on AWS, and your own Python locally.
+    #[schemars(extend("enum" = ["3.10", "3.11", "3.12", "3.13", "3.14", null]))]
+    pub python_version: Option<String>,
+    /// Requirement lines that narrow which versions get installed.
+    pub constraints: Vec<String>,
+    /// Added to the policy of the agent's role.
+    pub iam_statements: Vec<Statement>,
+    /// `V2` (default where the region has it) starts sessions faster; `V1` deploys faster.
+    pub platform_version: Option<PlatformVersion>,
+    /// `PUBLIC` (the default) or `VPC`.
+    pub network_mode: NetworkMode,
+    pub vpc: Vpc,
+    /// Remember facts and preferences across a user's threads.
+    pub use_long_term_memory: bool,
+    /// How many long-term records to recall. Default 10.
+    #[schemars(range(min = 1, max = 100))]
+    pub ltm_top_k: Option<u32>,
+    /// The least relevance of a recalled record. Default 0.3.
+    #[schemars(range(min = 0, max = 1))]
+    pub ltm_relevance_score: Option<f64>,
+    /// Export OpenTelemetry traces on AWS. Default true.
+    pub tracing: Option<bool>,
+}
+
+impl Backend {
+    pub fn model(&self) -> &str {
+        self.model.as_deref().unwrap_or(DEFAULT_MODEL)
+    }
+
+    pub fn traces(&self) -> bool {
+        self.tracing.unwrap_or(true)
+    }
+
+    /// Whether the code is the user's, which may need more than a template does.
+    pub fn is_own_code(&self) -> bool {
+        self.source.is_some() || self.image.is_some()
+    }
+
+    pub fn reads_secrets(&self) -> bool {
+        self.environment
+            .values()
+            .any(|value| matches!(value, Variable::Reference(_)))
+    }
+}
+
+const PATTERN_NAMES: [&str; 8] = [
+    "agui-strands-agent",
+    "agui-langgraph-agent",
+    "parlant",
+    "custom",
+    "strands",
+    "langgraph",
+    "strands-single-agent",
+    "langgraph-single-agent",
+];
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Pattern {
+    #[default]
+    #[serde(rename = "agui-strands-agent")]
+    #[serde(alias = "strands", alias = "strands-single-agent")]
+    Strands,
+    #[serde(rename = "agui-langgraph-agent")]
+    #[serde(alias = "langgraph", alias = "langgraph-single-agent")]
+    LangGraph,
+    Parlant,
+    Custom,
+}
+
+impl Pattern {
+    pub fn name(self) -> &'static str {
+        PATTERN_NAMES[self as usize]
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum DeploymentType {
+    #[default]
+    Docker,
+    Zip,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum PlatformVersion {
+    V1,
+    V2,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum NetworkMode {
+    #[default]
+    Public,
+    Vpc,
+}
+
+/// Where the agent runs under `network_mode: VPC`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Vpc {
+    /// The VPC.
+    #[schemars(pattern(r"^vpc-[0-9a-zA-Z]{8,17}$"), extend("x-expected" = "an id such as vpc-0a1b2c3d"))]
+    pub vpc_id: Option<String>,
+    /// Subnets with a route to AWS's services.
+    #[schemars(length(max = 16), inner(pattern(r"^subnet-[0-9a-zA-Z]{8,17}$")))]
+    #[schemars(extend("x-expected" = "an id such as subnet-0a1b2c3d"))]
+    pub subnet_ids: Vec<String>,
+    /// Default: a new group that lets nothing in.
+    #[schemars(length(max = 16), inner(pattern(r"^sg-[0-9a-zA-Z]{8,17}$")))]
+    #[schemars(extend("x-expected" = "an id such as sg-0a1b2c3d"))]
+    pub security_group_ids: Vec<String>,
+}
