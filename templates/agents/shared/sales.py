@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+import unicodedata
 from collections.abc import Iterator
 from decimal import Decimal
 from pathlib import Path
@@ -14,8 +15,12 @@ AMOUNT = "revenue"
 DELIMITERS = ",;\t"
 
 CURRENCY_AND_SPACES = re.compile(r"[$€£¥\s]")
-DECIMAL_POINT = re.compile(r"-?(\d+|\d{1,3}(,\d{3})+)(\.\d+)?")
-DECIMAL_COMMA = re.compile(r"-?(\d+|\d{1,3}(\.\d{3})+)(,\d+)?")
+DECIMAL_POINT = re.compile(r"-?(\d+|\d{1,3}(,\d{3})+)(\.\d+)?([eE][+-]?\d\d?)?")
+DECIMAL_COMMA = re.compile(r"-?(\d+|\d{1,3}(\.\d{3})+)(,\d+)?([eE][+-]?\d\d?)?")
+TOTAL = re.compile(r"\b(sub)?totals?\b", re.IGNORECASE)
+
+# Each row that is not empty, with its line number.
+Rows = Iterator[tuple[int, list[str]]]
 
 
 class DataError(ValueError):
@@ -52,22 +57,50 @@ def _read(path: Path, column: str) -> Iterator[tuple[str, Decimal]]:
         text = raw.decode(json.detect_encoding(raw))
     except UnicodeDecodeError as error:
         raise DataError('the file is neither UTF-8 nor UTF-16; save it as "CSV UTF-8"') from error
-    delimiter = max(DELIMITERS, key=text.lstrip().partition("\n")[0].count)
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
-    rows = ([cell.strip() for cell in row] for row in reader if "".join(row).strip())
-    header = [name.casefold() for name in next(rows, [])]
-    for name in (column, AMOUNT):
-        if header.count(name) != 1:
-            raise DataError(f"the first line needs exactly one column `{name}`, and has {header}")
-    for row in rows:
+    delimiter, header, rows = _table(text, column)
+    so_far = Decimal(0)
+    for line, row in rows:
         if any(row[len(header) :]):
-            raise DataError(f"line {reader.line_num} has more cells than the first; quote any `{delimiter}`")
+            raise DataError(f"line {line} has more cells than the header; quote any `{delimiter}`")
         cells = dict(zip(header, row, strict=False))
-        yield cells.get(column, ""), _amount(cells.get(AMOUNT, ""), delimiter, reader.line_num)
+        if not cells.get(AMOUNT):
+            continue
+        amount = _amount(cells.pop(AMOUNT), delimiter, line)
+        if not _is_total(list(cells.values()), repeats_sum=amount == so_far):
+            so_far += amount
+            yield cells.get(column, ""), amount
+
+
+def _table(text: str, column: str) -> tuple[str, list[str], Rows]:
+    """The header is the first row that names both columns. A title or a `sep=` line may be above it."""
+    for delimiter in DELIMITERS:
+        rows = _rows(text, delimiter)
+        for _, row in rows:
+            header = [name.casefold() for name in row]
+            if header.count(column) == header.count(AMOUNT) == 1:
+                return delimiter, header, rows
+    raise DataError(f"no line is a header with exactly one column `{column}` and one column `{AMOUNT}`")
+
+
+def _rows(text: str, delimiter: str) -> Rows:
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+    for row in reader:
+        # Labels that look the same must be the same, whichever spaces and accents they were typed with.
+        cells = [" ".join(unicodedata.normalize("NFC", cell).split()) for cell in row]
+        if any(cells):
+            yield reader.line_num, cells
+
+
+def _is_total(labels: list[str], repeats_sum: bool) -> bool:
+    """It takes two signs, since a product may be called Total and a sale may equal the sum so far."""
+    filled = [label for label in labels if label]
+    if any(map(TOTAL.search, filled)):
+        return repeats_sum or len(filled) < len(labels)
+    return repeats_sum and len(filled) <= 1 < len(labels)
 
 
 def _amount(cell: str, delimiter: str, line: int) -> Decimal:
-    digits = CURRENCY_AND_SPACES.sub("", cell) or "0"
+    digits = CURRENCY_AND_SPACES.sub("", cell)
     readings = set()
     if DECIMAL_POINT.fullmatch(digits):
         readings.add(Decimal(digits.replace(",", "")))
