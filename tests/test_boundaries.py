@@ -16,9 +16,9 @@ MAY_USE = {
     "emulator": set(),
     "engine": set(),
     "local": {"deploy", "config", "stack", "engine", "aws", "build", "emulator"},
-    "operate": {"deploy", "config", "stack", "engine", "aws", "build", "agui"},
+    "operate": {"deploy", "starter", "config", "stack", "engine", "aws", "build", "agui"},
     "stack": {"config", "engine", "aws"},
-    "starter": {"deploy", "config", "build"},
+    "starter": {"deploy", "config", "stack", "build"},
 }
 # What only some modules may touch.
 RESERVED = {

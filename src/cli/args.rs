@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use super::{
-    completions, deploy, destroy, dev, emulator, iam_policy, init, invoke, logs, plan, token,
-    unlock, users, verify,
+    completions, deploy, destroy, dev, eject, emulator, iam_policy, init, invoke, logs, plan,
+    token, unlock, upgrade, users, verify,
 };
 use crate::config::DEFAULT_FILE;
 
@@ -54,6 +54,12 @@ pub enum Command {
     /// Write a config and editable sources; never overwrites
     #[command(after_help = examples!("init my-app --pattern langgraph", "init --ci github"))]
     Init(init::Args),
+    /// Merge newer versions of the files that `init` copied with your edits
+    #[command(after_help = examples!("upgrade --dry-run", "upgrade --yes"))]
+    Upgrade(upgrade::Args),
+    /// Write a built-in part's source into the project, to edit it
+    #[command(after_help = examples!("eject bridge"))]
+    Eject(eject::Args),
     /// Check the config and the sources that it names, with no network
     #[command(after_help = examples!("validate --env prod"))]
     Validate,

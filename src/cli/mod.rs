@@ -8,6 +8,7 @@ mod deploy;
 mod destroy;
 mod dev;
 mod doctor;
+mod eject;
 mod emulator;
 mod iam_policy;
 mod init;
@@ -19,6 +20,7 @@ mod prompt;
 mod status;
 mod token;
 mod unlock;
+mod upgrade;
 mod users;
 mod validate;
 mod verify;
@@ -108,6 +110,8 @@ async fn dispatch(app: &App, command: Command) -> Result<ExitCode> {
     match command {
         Command::Plan(args) => return plan::run(app, args).await,
         Command::Init(args) => init::run(app, args),
+        Command::Upgrade(args) => upgrade::run(app, args).await,
+        Command::Eject(args) => eject::run(app, args),
         Command::Validate => validate::run(app).await,
         Command::Deploy(args) => deploy::run(app, args).await,
         Command::Destroy(args) => destroy::run(app, args).await,

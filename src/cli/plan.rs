@@ -11,6 +11,7 @@ use super::view::{markdown, plan};
 use crate::config::Paths;
 use crate::deploy::{Intent, Proposal, SavedPlan, Selection};
 use crate::local::Purpose;
+use crate::starter;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -68,6 +69,7 @@ pub async fn run(app: &App, args: Args) -> Result<ExitCode> {
         (args.parts.intent(), Paths::Needed)
     };
     let project = app.project(paths)?;
+    app.out.warn_all(starter::behind(&project));
     let proposal = if args.offline {
         Proposal::offline(project, intent).await?
     } else {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use serde::Serialize;
 
 use crate::aws::calls;
@@ -10,6 +10,7 @@ use crate::build::Prerequisite;
 use crate::config::{NetworkMode, Paths};
 use crate::deploy::{Location, Project, Selection, Session, Sources};
 use crate::hint::{Explanation, explain, problem};
+use crate::starter;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -77,6 +78,9 @@ pub async fn examine(file: &Path, location: Location) -> Vec<Finding> {
     let project = match Project::load(file, location.clone(), Paths::Needed) {
         Ok(project) => {
             findings.require("config", Ok(format!("stack {}", project.names.display)));
+            if let Some(behind) = starter::behind(&project) {
+                findings.add("starter files", Verdict::Warning, Err(anyhow!(behind)));
+            }
             project
         }
         Err(error) => {

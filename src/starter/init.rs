@@ -1,19 +1,19 @@
 //! The files of a new project.
 
 use std::fs;
-use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use itertools::Itertools;
 
-use crate::build::templates;
+use super::files::{self, Files, PIPELINE, PIPELINE_FOLDER, SCHEMA, SCHEMA_FOLDER};
+use super::originals::{self, Originals};
 use crate::config::{self, Pattern};
 use crate::deploy::agent_template;
 use crate::hint::problem;
 
 const MAX_NAME: usize = 35;
-const WORKFLOW: &str = ".github/workflows/corelift.yml";
+const README: &str = "README.md";
 /// A repository often has these already.
 const GIT_FILES: [&str; 2] = ["gitignore", "gitattributes"];
 
@@ -31,27 +31,31 @@ pub struct Written {
     pub warnings: Vec<String>,
 }
 
-type Files = Vec<(String, Vec<u8>)>;
-
 impl Starter {
     /// Writes nothing unless it can write everything, and never overwrites.
     pub fn write(&self) -> Result<Written> {
         let (mut files, mut warnings) = (Files::new(), Vec::new());
-        let only_workflow = self.workflow && self.folder.join(config::DEFAULT_FILE).exists();
-        if !only_workflow {
-            files = self.project_files()?;
+        let (mut originals, mut copies) = (Originals::default(), Vec::new());
+        if self.workflow && self.folder.join(config::DEFAULT_FILE).exists() {
+            originals = Originals::read(&self.folder)?;
+        } else {
+            files = self.own_files()?;
             self.git_files(&mut files, &mut warnings)?;
+            copies.extend([
+                (SCHEMA_FOLDER, SCHEMA),
+                ("agent", agent_template(self.pattern)),
+                ("tools", "tools"),
+                ("frontend", "frontend"),
+            ]);
         }
-        if self.workflow {
-            files.push((WORKFLOW.to_owned(), template("ci/github.yml")?.into()));
+        copies.extend(self.workflow.then_some((PIPELINE_FOLDER, PIPELINE)));
+        for (folder, template) in copies {
+            let copied = originals.add(folder, template)?.into_iter();
+            files.extend(copied.map(|(name, bytes)| (files::within(folder, &name), bytes)));
         }
-        let names = files.iter().map(|(name, _)| name.as_str());
-        let roots = names.map(|name| {
-            if name == WORKFLOW {
-                name
-            } else {
-                name.split('/').next().unwrap_or(name)
-            }
+        let roots = files.keys().map(|name| match name.split_once('/') {
+            Some((root, _)) if !name.starts_with(PIPELINE_FOLDER) => root,
+            _ => name,
         });
         let roots: Vec<&str> = roots.unique().collect();
         let taken = roots
@@ -68,41 +72,37 @@ impl Starter {
             ));
         }
         for (name, bytes) in &files {
-            create(&self.folder.join(name), bytes)?;
+            files::create(&self.folder.join(name), bytes)?;
         }
-        let files = roots.into_iter().map(str::to_owned).collect();
+        originals.save(&self.folder)?;
+        let files = roots
+            .into_iter()
+            .chain([originals::FILE])
+            .map(str::to_owned)
+            .collect();
         Ok(Written { files, warnings })
     }
 
-    fn project_files(&self) -> Result<Files> {
-        let config = template("project/config.yaml")?
-            .replace("PATTERN", self.pattern.name())
-            .replace("STACK_NAME", &self.stack_name()?);
-        let mut files = vec![
-            (config::DEFAULT_FILE.to_owned(), config.into_bytes()),
-            (
-                "corelift.schema.json".to_owned(),
-                format!("{:#}\n", config::schema()).into_bytes(),
-            ),
-        ];
-        let agent = agent_template(self.pattern);
-        for (template, folder) in [
-            (agent, "agent"),
-            ("tools", "tools"),
-            ("bridge", "bridge"),
-            ("frontend", "frontend"),
-        ] {
-            let copies = templates::files(template).into_iter();
-            files.extend(copies.map(|(name, bytes)| (format!("{folder}/{name}"), bytes.to_vec())));
+    /// The files that are the user's from the start, which `upgrade` never touches.
+    fn own_files(&self) -> Result<Files> {
+        let mut own = Files::new();
+        for name in [config::DEFAULT_FILE, README] {
+            let text = files::text(&format!("project/{name}"))?
+                .replace("PATTERN", self.pattern.name())
+                .replace("STACK_NAME", &self.stack_name()?);
+            own.insert(name.to_owned(), text.into_bytes());
         }
-        Ok(files)
+        if self.folder.join(README).exists() {
+            own.remove(README);
+        }
+        Ok(own)
     }
 
     fn git_files(&self, files: &mut Files, warnings: &mut Vec<String>) -> Result<()> {
         for name in GIT_FILES {
-            let (wanted, name) = (template(&format!("project/{name}"))?, format!(".{name}"));
+            let (wanted, name) = (files::text(&format!("project/{name}"))?, format!(".{name}"));
             let Ok(existing) = fs::read(self.folder.join(&name)) else {
-                files.push((name, wanted.into()));
+                files.insert(name, wanted.into());
                 continue;
             };
             let existing = encoding_rs::UTF_8.decode(&existing).0;
@@ -151,16 +151,4 @@ impl Starter {
             }
         }
     }
-}
-
-fn template(path: &str) -> Result<&'static str> {
-    let bytes =
-        templates::file(path).with_context(|| format!("the template {path} is not built in"))?;
-    Ok(str::from_utf8(bytes)?)
-}
-
-fn create(path: &Path, bytes: &[u8]) -> Result<()> {
-    fs::create_dir_all(path.parent().unwrap_or(path))
-        .and_then(|()| fs::File::create_new(path)?.write_all(bytes))
-        .with_context(|| format!("could not write {}", path.display()))
 }

@@ -1,5 +1,13 @@
-//! The files that corelift writes into a project.
+//! The files that corelift copies into a project: writing them, and keeping them up to date.
 
+mod eject;
+mod files;
 mod init;
+mod merge;
+mod originals;
+mod upgrade;
 
+pub use eject::{Ejectable, eject};
 pub use init::Starter;
+pub use merge::Treatment;
+pub use upgrade::{Upgrade, behind};

@@ -16,9 +16,6 @@ gateway:
     sample:
       source: tools
 
-bridge:
-  source: bridge
-
 frontend:
   source: frontend
 

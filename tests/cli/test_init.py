@@ -61,7 +61,10 @@ def test_an_existing_gitignore_is_kept_and_its_gaps_are_named(empty):
 
 def test_a_pipeline_is_added_to_an_existing_project(empty):
     empty.run("init")
-    assert empty.json("init", "--ci", "github")["files"] == [".github/workflows/corelift.yml"]
+    assert empty.json("init", "--ci", "github")["files"] == [
+        ".github/workflows/corelift.yml",
+        ".corelift-originals.zip",
+    ]
 
 
 @pytest.mark.parametrize("flags", [["--name", "a b"], ["--name", ""], ["--pattern", "nope"]])

@@ -25,6 +25,7 @@ def agent_saying(words):
 def project(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("dev"), None)
     project.run("init")
+    project.run("eject", "bridge")
     for part in ("agent", "frontend"):
         shutil.rmtree(project.folder / part)
     write(project.folder, SMALL_FILES)
