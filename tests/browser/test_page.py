@@ -20,13 +20,31 @@ def test_the_token_is_renewed_minutes_before_it_expires(visit):
     assert later.value.headers["authorization"] == renewed
 
 
-@pytest.mark.slow
-def test_signing_out_ends_the_session_at_cognito_too(app):
-    with app.page.expect_response("**/oauth2/revoke") as revocation:
+def test_tabs_share_a_sign_in_and_a_sign_out(app):
+    app.box.fill("a secret draft")
+    other = app.new_tab()
+    other.wait_until("idle")
+    expect(other.box).to_have_value("a secret draft")
+    with app.page.expect_response("**/oauth2/revoke") as revocation, app.page.expect_request("**/logout?*"):
         app.button("Sign out").click()
     assert revocation.value.ok
-    app.button("Sign in").click()
-    expect(app.page.locator("[name=password]")).to_be_visible()
+    expect(other.button("Sign in")).to_be_visible()
+    assert other.page.evaluate("Object.keys({ ...localStorage, ...sessionStorage })") == ["signed-out"]
+    app.page.wait_for_url(f"{app.url}/")
+    app.sign_in()
+    other.wait_until("idle")
+
+
+def test_after_a_sign_out_made_offline_the_next_person_needs_a_password(app):
+    next_person = app.new_tab()
+    app.page.context.set_offline(True)
+    app.button("Sign out").click()
+    expect(app.button("Sign in")).to_be_visible()
+    app.page.close()
+    next_person.page.context.set_offline(False)
+    next_person.page.reload()
+    next_person.button("Sign in").click()
+    expect(next_person.page.locator("[name=password]")).to_be_visible()
 
 
 @pytest.mark.slow

@@ -1,11 +1,11 @@
 """AG-UI events to build streams from, and the official client as a judge of streams."""
 
 import json
-import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
+
+from support import npm
 
 STARTED = {"type": "RUN_STARTED", "threadId": "t", "runId": "r"}
 FINISHED = {**STARTED, "type": "RUN_FINISHED"}
@@ -43,10 +43,7 @@ class OfficialClient:
     """`@ag-ui/client`, installed into `folder`."""
 
     def __init__(self, folder):
-        self.folder = folder
-        shutil.copytree(Path(__file__).with_name("official_client"), folder, dirs_exist_ok=True)
-        install = ["npm", "ci", "--prefer-offline", "--no-audit", "--no-fund"]
-        subprocess.run(install, cwd=folder, check=True, stdout=subprocess.DEVNULL)
+        self.folder = npm.install("official_client", folder)
 
     def judge(self, streams):
         """For each list of events: `error`, or None, and the `messages` and `state` that it left."""

@@ -34,6 +34,11 @@ class ChatPage:
         self.page.keyboard.press("Enter")
         self.wait_until(phase)
 
+    def new_tab(self, address=None):
+        tab = ChatPage(self.page.context.new_page(), self.url, self.email)
+        tab.page.goto(address or self.url)
+        return tab
+
     def wait_until(self, phase):
         expect(self.chat).to_have_attribute("data-phase", phase)
 

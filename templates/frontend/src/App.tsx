@@ -1,4 +1,5 @@
 import { lazy, Suspense, type ReactNode } from "react";
+import { AccountContext } from "./auth/account";
 import type { Session } from "./auth/session";
 import type { Settings } from "./settings";
 import { useStore } from "./store";
@@ -22,7 +23,9 @@ export function App({ settings, session }: { settings: Settings; session: Sessio
       fallback={<Splash title="Something went wrong" action="Reload" onAction={() => location.reload()} />}
     >
       <Suspense fallback={<p className="splash muted">Loading…</p>}>
-        <Workspace settings={settings} session={session} account={account} />
+        <AccountContext value={account}>
+          <Workspace key={account.id} settings={settings} session={session} />
+        </AccountContext>
       </Suspense>
     </Boundary>
   );

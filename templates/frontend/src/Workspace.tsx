@@ -1,5 +1,6 @@
 import { useEffect, useMemo, useState, type ReactNode } from "react";
-import type { Account, Session } from "./auth/session";
+import { useAccount } from "./auth/account";
+import type { Session } from "./auth/session";
 import { Chat } from "./chat/Chat";
 import { suggestions } from "./chat/suggestions";
 import { Conversation } from "./conversation/conversation";
@@ -16,13 +17,13 @@ import { IconButton } from "./ui/Icon";
 interface Props {
   settings: Settings;
   session: Session;
-  account: Account;
 }
 
 /** Which part a narrow screen shows. A wide one shows all three. */
 type Pane = "threads" | "chat" | "todos";
 
-export default function Workspace({ settings, session, account }: Props): ReactNode {
+export default function Workspace({ settings, session }: Props): ReactNode {
+  const { id: accountId } = useAccount();
   const [pane, setPane] = useState<Pane>("chat");
   const [thread, openThread] = useOpenThread();
   const bridge = useMemo(
@@ -36,14 +37,18 @@ export default function Workspace({ settings, session, account }: Props): ReactN
         bridge,
         thread,
         tools,
-        edits: new HandEdits(account.id, thread.id),
+        edits: new HandEdits(accountId, thread.id),
         onSaved: threads.refresh,
       }),
-    [bridge, thread, account, threads],
+    [bridge, thread, accountId, threads],
   );
   useEffect(() => conversation.open(), [conversation]);
   useEffect(() => void threads.refresh(), [threads]);
   const title = useStore(threads.view).threads?.find(({ id }) => id === thread.id)?.title;
+  useEffect(() => {
+    document.title = title ? `${title} · ${settings.appName}` : settings.appName;
+    return () => void (document.title = settings.appName);
+  }, [title, settings]);
 
   function open(id?: string): void {
     openThread(id);
@@ -52,7 +57,7 @@ export default function Workspace({ settings, session, account }: Props): ReactN
 
   async function remove(id: string): Promise<void> {
     if (!(await threads.remove(id))) return;
-    new HandEdits(account.id, id).forget();
+    new HandEdits(accountId, id).forget();
     if (id === thread.id) openThread();
   }
 
@@ -73,20 +78,22 @@ export default function Workspace({ settings, session, account }: Props): ReactN
           Todos <OpenCount conversation={conversation} />
         </button>
       </header>
+      {/* The chat comes first, so that Tab leads from the message box to "New conversation". */}
+      <main key={thread.id} onFocus={() => pane === "threads" && setPane("chat")}>
+        <Chat conversation={conversation} thread={thread} suggestions={suggestions} />
+      </main>
       <Sidebar
         appName={settings.appName}
-        email={account.email}
         threads={threads}
         openId={thread.id}
+        isDrawer={pane === "threads"}
+        onNew={() => open()}
         onOpen={open}
         onRemove={remove}
         onSignOut={session.signOut}
       />
       <div className="scrim" onClick={() => setPane("chat")} />
-      <main key={thread.id}>
-        <Chat conversation={conversation} suggestions={suggestions} />
-        <SharedTodos conversation={conversation} />
-      </main>
+      <SharedTodos key={`todos/${thread.id}`} conversation={conversation} />
     </div>
   );
 }

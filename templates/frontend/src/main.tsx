@@ -4,6 +4,7 @@ import { App } from "./App";
 import { Session } from "./auth/session";
 import { messageOf } from "./errors";
 import { loadSettings } from "./settings";
+import { ignoreDoubleClicks, keepFocus } from "./ui/input";
 import { Splash } from "./ui/Splash";
 import { restoreTheme } from "./ui/theme";
 import "./styles/base.css";
@@ -19,6 +20,8 @@ const root = createRoot(document.getElementById("root") as HTMLElement);
 
 async function start(): Promise<void> {
   restoreTheme();
+  ignoreDoubleClicks();
+  keepFocus();
   root.render(<p className="splash muted">Loading…</p>);
   const settings = await loadSettings();
   document.title = settings.appName;

@@ -1,3 +1,4 @@
+import { useState } from "react";
 import { fireEvent, render, screen } from "@testing-library/react";
 import { expect, test, vi } from "vitest";
 import { Chat } from "../src/chat/Chat";
@@ -7,6 +8,7 @@ import { TodoCanvas } from "../src/todos/TodoCanvas";
 import { pieChart } from "../src/tools/charts";
 import { suggestedTimes } from "../src/tools/meeting";
 import { ToolCall } from "../src/tools/ToolCall";
+import { Notice } from "../src/ui/Notice";
 import {
   args,
   call,
@@ -63,7 +65,7 @@ test("every prefix of a todo list gives a draft that only grows", () => {
 test("streaming text draws neither the chart nor the canvas again", async () => {
   const draw = vi.spyOn(pieChart, "draw");
   const { conversation, next, view } = openConversation();
-  const { container } = render(<Chat conversation={conversation} suggestions={[]} />);
+  const { container } = render(<Chat conversation={conversation} thread={{ id: "t" }} suggestions={[]} />);
   vi.stubGlobal("IS_REACT_ACT_ENVIRONMENT", false);
   conversation.send("hello");
   const run = await next("run");
@@ -119,4 +121,62 @@ test("an edit changes one todo, even among equal ids", () => {
   render(<TodoCanvas todos={[todo("A"), todo("A")]} drafting={false} locked={false} onChange={onChange} />);
   fireEvent.click(screen.getAllByRole("checkbox")[1]);
   expect(onChange).toHaveBeenCalledWith([todo("A"), { ...todo("A"), status: "completed" }]);
+});
+
+test("deleted todos come back in their places, and Escape takes an edit back", () => {
+  function Canvas() {
+    const [todos, setTodos] = useState([todo("A"), todo("B"), todo("C")]);
+    return <TodoCanvas todos={todos} drafting={false} locked={false} onChange={setTodos} />;
+  }
+  render(<Canvas />);
+  const titles = () => screen.getAllByLabelText("Title").map(({ value }) => value);
+  fireEvent.click(screen.getByLabelText("Delete B"));
+  fireEvent.click(screen.getByLabelText("Delete A"));
+  expect(titles()).toEqual(["C"]);
+  fireEvent.click(screen.getByText("Undo"));
+  fireEvent.click(screen.getByText("Undo"));
+  expect(titles()).toEqual(["A", "B", "C"]);
+
+  const [first] = screen.getAllByLabelText("Title");
+  fireEvent.focus(first);
+  fireEvent.change(first, { target: { value: "Typo" } });
+  fireEvent.keyDown(first, { key: "Escape" });
+  expect(titles()).toEqual(["A", "B", "C"]);
+});
+
+test.each([
+  ["if x==1 or y==2", "<p>if x==1 or y==2</p>"],
+  ["one\ntwo", "<p>one<br>two</p>"],
+  ['```js style="position:fixed"\ngo()\n```', "<pre><code>go()</code></pre>"],
+])("Markdown shows what was meant: %j", (source, html) => {
+  expect(render(<Message kind="assistant" text={source} />).container.innerHTML).toContain(html);
+});
+
+test.each(["\n", " "])("a long error shows its start and its end (%j)", (separator) => {
+  const lines = ["Traceback", ...Array(40).fill('File "agent.py"'), "KeyError: 'region'"];
+  const shown = render(<Notice text={lines.join(separator)} />).container.querySelector("p").textContent;
+  expect(shown).toMatch(/^Traceback.{0,400}KeyError: 'region'$/s);
+});
+
+test.each([8, 9, 200])("a pie of %i slices has as many colours", (count) => {
+  const data = Array(count).fill({ label: "x", value: 1 });
+  const { container } = render(toolCall("pieChart", { args: JSON.stringify({ title: "T", data }) }));
+  const colours = [...container.querySelectorAll("circle")].map((slice) => slice.getAttribute("stroke"));
+  expect(new Set(colours).size).toBe(count);
+});
+
+test.each([
+  ["Minutes", "99999999", "from 1 to 1440 minutes"],
+  ["Minutes", "0", "from 1 to 1440 minutes"],
+  ["Starts", "2099-03-29T01:30", "does not exist"],
+  ["Starts", "2001-01-01T10:00", "has passed"],
+  ["Starts", "", "Give a date"],
+])("the picker refuses %s of %j", (label, value, problem) => {
+  vi.stubEnv("TZ", "Europe/Lisbon");
+  const onAnswer = vi.fn();
+  render(toolCall("scheduleTime", { args: JSON.stringify(meeting), status: "asking", onAnswer }));
+  fireEvent.change(screen.getByLabelText(label), { target: { value } });
+  fireEvent.submit(screen.getByRole("form"));
+  expect(screen.getByRole("alert").textContent).toContain(problem);
+  expect(onAnswer).not.toHaveBeenCalled();
 });

@@ -9,18 +9,22 @@ const settings = {
   redirect_uri: "https://app.invalid/",
   automaticSilentRenew: false,
 };
+const USER_KEY = `oidc.user:${settings.authority}:web`;
+const profile = { sub: "u", "cognito:groups": ["staff"] };
 const renewed = () => Response.json({ access_token: "new", token_type: "Bearer", expires_in: 3600 });
 const offline = () => Promise.reject(new TypeError("Failed to fetch"));
 
 async function signedIn({ secondsLeft, renewal = renewed, accepts = ["old", "new"] }) {
   const expires_at = Math.floor(Date.now() / 1000) + secondsLeft;
-  const user = new User({ access_token: "old", refresh_token: "refresh", profile: { sub: "u" }, expires_at });
-  sessionStorage.setItem(`oidc.user:${settings.authority}:web`, user.toStorageString());
+  const user = new User({ access_token: "old", refresh_token: "refresh", profile, expires_at });
+  localStorage.clear();
+  localStorage.setItem(USER_KEY, user.toStorageString());
   const renew = vi.fn(renewal);
   vi.stubGlobal("fetch", async (url, init) => {
     if (url.endsWith("openid-configuration"))
       return Response.json({ token_endpoint: "https://app.invalid/token" });
     if (url.endsWith("/token")) return renew();
+    if (url.endsWith("/revoke")) return offline();
     const token = init.headers.get("Authorization").replace("Bearer ", "");
     return new Response(token, { status: accepts.includes(token) ? 200 : 401 });
   });
@@ -55,6 +59,29 @@ test("a revoked session asks for a new sign-in", async () => {
   const { tokenSent, session } = await signedIn({ secondsLeft: 240, renewal });
   await expect(tokenSent()).rejects.toThrow("Sign in again");
   expect(session.view.get().account).toBeUndefined();
+});
+
+test("the account has the user's groups", async () => {
+  const { session } = await signedIn({ secondsLeft: 3000 });
+  expect(session.view.get().account.groups).toEqual(["staff"]);
+});
+
+test("a renewal that ends after a sign-out signs nobody in again", async () => {
+  let answer;
+  const renewal = () => new Promise((resolve) => (answer = resolve));
+  const { tokenSent, session, renew } = await signedIn({ secondsLeft: 240, renewal });
+  const request = tokenSent();
+  await vi.waitFor(() => expect(renew).toHaveBeenCalled());
+  await session.signOut();
+  answer(renewed());
+  await expect(request).rejects.toThrow("session has ended");
+  expect([session.view.get().account, localStorage.getItem(USER_KEY)]).toEqual([undefined, null]);
+});
+
+test("no request carries the token of somebody who signed in from another tab", async () => {
+  const { tokenSent } = await signedIn({ secondsLeft: 3000 });
+  localStorage.setItem(USER_KEY, localStorage.getItem(USER_KEY).replace('"u"', '"other"'));
+  await expect(tokenSent()).rejects.toThrow("session has ended");
 });
 
 test.each([

@@ -1,21 +1,22 @@
-import { ErrorResponse, UserManager, type User } from "oidc-client-ts";
+import { ErrorResponse, UserManager, WebStorageStateStore, type User } from "oidc-client-ts";
 import { messageOf } from "../errors";
 import type { Settings } from "../settings";
+import { forgetUsers } from "../storage";
 import { Store } from "../store";
+import { accountOf, type Account } from "./account";
 
 /** AgentCore refuses a token in its last minute, and a run can wait a while for a cold start. */
 const RENEW_BEFORE_SECONDS = 300;
 const USABLE_SECONDS = 60;
 const SESSION_ENDED = "Your session has ended. Sign in again to continue.";
+/** In `localStorage` from a sign-out until the next sign-in. */
+const SIGNED_OUT = "signed-out";
+
+const isSignedOut = (): boolean => localStorage.getItem(SIGNED_OUT) !== null;
 
 export type Fetch = (url: string, init?: RequestInit) => Promise<Response>;
 
-export interface Account {
-  id: string;
-  email: string;
-}
-
-/** Sign-in with Cognito: the code flow with PKCE, token renewal and sign-out. */
+/** Sign-in with Cognito: the code flow with PKCE, token renewal and sign-out. All tabs share it. */
 export class Session {
   readonly view = new Store<{ account?: Account; problem?: string }>({});
   private readonly users: UserManager;
@@ -29,41 +30,35 @@ export class Session {
       redirect_uri,
       scope,
       automaticSilentRenew,
+      userStore: new WebStorageStateStore({ store: localStorage }),
       accessTokenExpiringNotificationTimeInSeconds: RENEW_BEFORE_SECONDS,
       requestTimeoutInSeconds: 15,
     });
   }
 
-  /** Finishes a sign-in that Cognito sent back to this page, or picks up this tab's earlier one. */
+  /** Finishes a sign-in that Cognito sent back to this page, or picks up an earlier one. */
   async restore(): Promise<void> {
-    if (new URLSearchParams(location.search).has("state")) {
-      let hash = "";
-      try {
-        hash = String((await this.users.signinRedirectCallback()).state ?? "");
-      } catch (error) {
-        this.view.update({ problem: `Sign-in did not finish: ${messageOf(error)}` });
-      }
-      history.replaceState(null, "", location.pathname + hash);
-    }
-    const profile = (await this.users.getUser())?.profile;
-    if (profile) this.view.update({ account: { id: profile.sub, email: profile.email ?? profile.sub } });
+    if (new URLSearchParams(location.search).has("state")) await this.finishSignIn();
+    await this.follow();
+    addEventListener("storage", this.follow);
+    this.users.events.addUserLoaded(this.follow);
   }
 
   readonly signIn = async (): Promise<void> => {
     try {
-      await this.users.signinRedirect({ state: location.hash });
+      // A sign-out made offline leaves Cognito's cookie, which would let the next person in.
+      await this.users.signinRedirect({ state: location.hash, prompt: isSignedOut() ? "login" : undefined });
     } catch (error) {
       this.view.update({ problem: `The sign-in service cannot be reached: ${messageOf(error)}` });
     }
   };
 
+  /** Ends the session on this device first, since that must not wait for the network. */
   readonly signOut = async (): Promise<void> => {
-    // Being offline must not keep the user signed in on this device.
-    await this.users.revokeTokens(["refresh_token"]).catch(console.warn);
-    await this.users.removeUser();
-    // Cognito's logout takes its own parameters, not those of OpenID Connect.
-    const { loginUrl, client_id, post_logout_redirect_uri: logout_uri } = this.settings;
-    location.assign(`${loginUrl}/logout?${new URLSearchParams({ client_id, logout_uri })}`);
+    const user = await this.users.getUser();
+    localStorage.setItem(SIGNED_OUT, "");
+    await this.follow();
+    await this.signOutOfCognito(user?.refresh_token);
   };
 
   /** `fetch` as the user. A refused token is renewed once, because this device's clock may be wrong. */
@@ -79,9 +74,56 @@ export class Session {
     return second.status === 401 ? this.end() : second;
   };
 
+  private async finishSignIn(): Promise<void> {
+    const wasSignedOut = isSignedOut();
+    localStorage.removeItem(SIGNED_OUT);
+    let hash = "";
+    try {
+      hash = String((await this.users.signinRedirectCallback()).state ?? "");
+    } catch (error) {
+      if (wasSignedOut) localStorage.setItem(SIGNED_OUT, "");
+      this.view.update({ problem: `Sign-in did not finish: ${messageOf(error)}` });
+    }
+    history.replaceState(null, "", location.pathname + hash);
+  }
+
+  /** Shows the stored user, whom any tab may have signed in or out. */
+  private readonly follow = async (): Promise<void> => {
+    const profile = (await this.users.getUser())?.profile;
+    const shown = this.view.get().account;
+    if (isSignedOut()) {
+      // Also after a renewal that was under way, and has stored the user again.
+      await this.users.removeUser();
+      forgetUsers();
+      if (shown) history.replaceState(null, "", location.pathname);
+      this.view.update({ account: undefined });
+    } else if (profile) {
+      const account = accountOf(profile);
+      if (JSON.stringify(account) !== JSON.stringify(shown))
+        this.view.update({ account, problem: undefined });
+    } else if (shown) {
+      this.view.update({ account: undefined, problem: SESSION_ENDED });
+    }
+  };
+
+  private async signOutOfCognito(refreshToken?: string): Promise<void> {
+    if (!isSignedOut()) return;
+    const { loginUrl, client_id, post_logout_redirect_uri: logout_uri } = this.settings;
+    try {
+      const body = new URLSearchParams({ client_id, token: refreshToken ?? "" });
+      await fetch(`${loginUrl}/oauth2/revoke`, { method: "POST", body });
+    } catch {
+      return addEventListener("online", () => void this.signOutOfCognito(refreshToken), { once: true });
+    }
+    // Cognito's logout takes its own parameters, not those of OpenID Connect.
+    location.assign(`${loginUrl}/logout?${new URLSearchParams({ client_id, logout_uri })}`);
+  }
+
   /** The renewal timer does not run while a laptop sleeps, so each request checks too. */
   private async freshUser(): Promise<User> {
     const user = (await this.users.getUser()) ?? (await this.end());
+    // Another tab has changed the user, and this one is about to follow.
+    if (user.profile.sub !== this.view.get().account?.id) throw new Error(SESSION_ENDED);
     const secondsLeft = user.expires_in ?? 0;
     if (secondsLeft > RENEW_BEFORE_SECONDS) return user;
     try {
@@ -98,12 +140,12 @@ export class Session {
       if (error instanceof ErrorResponse) return null;
       throw error;
     });
-    return user ?? this.end();
+    return user && !isSignedOut() ? user : this.end();
   }
 
   private async end(): Promise<never> {
     await this.users.removeUser();
-    this.view.update({ account: undefined, problem: SESSION_ENDED });
+    this.view.update({ account: undefined, problem: isSignedOut() ? undefined : SESSION_ENDED });
     throw new Error(SESSION_ENDED);
   }
 }

@@ -1,22 +1,35 @@
-import { useCallback, useLayoutEffect, useRef, type ReactNode, type UIEvent } from "react";
+import {
+  useCallback,
+  useLayoutEffect,
+  useRef,
+  type KeyboardEvent,
+  type ReactNode,
+  type UIEvent,
+} from "react";
+import { useAccount } from "../auth/account";
 import type { Conversation } from "../conversation/conversation";
 import { useStore } from "../store";
+import type { OpenThread } from "../threads/useOpenThread";
 import { ToolCall } from "../tools/ToolCall";
 import { Icon } from "../ui/Icon";
 import { Notice } from "../ui/Notice";
 import { Composer } from "./Composer";
 import { Message } from "./Message";
 import type { Suggestion } from "./suggestions";
+import { useDraft } from "./useDraft";
 
 const NEAR_END_PX = 48;
 
 interface Props {
   conversation: Conversation;
+  thread: OpenThread;
   suggestions: Suggestion[];
 }
 
-export function Chat({ conversation, suggestions }: Props): ReactNode {
+export function Chat({ conversation, thread, suggestions }: Props): ReactNode {
   const { phase, entries, narration, problem } = useStore(conversation.view);
+  const isEmpty = entries.length === 0 && phase === "idle";
+  const [draft, setDraft] = useDraft(useAccount().id, thread, isEmpty);
   const scroller = useRef<HTMLDivElement>(null);
   const scroll = useRef({ top: 0, following: true });
 
@@ -43,12 +56,15 @@ export function Chat({ conversation, suggestions }: Props): ReactNode {
     scroll.current = { top: scrollTop, following };
   }
 
+  function onKeyDown({ key, nativeEvent }: KeyboardEvent): void {
+    if (key === "Escape" && phase === "running" && !nativeEvent.isComposing) conversation.stop();
+  }
+
+  const tryAgain = <button onClick={conversation.retry}>Try again</button>;
   return (
-    <section className="chat" aria-label="Chat" data-phase={phase}>
-      <div className="scroller" ref={scroller} onScroll={onScroll}>
-        {entries.length === 0 && phase === "idle" && (
-          <Welcome suggestions={suggestions} onPick={conversation.send} />
-        )}
+    <section className="chat" aria-label="Chat" data-phase={phase} tabIndex={-1} onKeyDown={onKeyDown}>
+      <div className="scroller" ref={scroller} tabIndex={0} onScroll={onScroll}>
+        {isEmpty && <Welcome suggestions={suggestions} onPick={conversation.send} />}
         <div className="transcript" role="log" aria-busy={phase === "running" || phase === "loading"}>
           {entries.map((entry) =>
             entry.kind === "tool" ? (
@@ -65,12 +81,18 @@ export function Chat({ conversation, suggestions }: Props): ReactNode {
       </div>
       <footer>
         {phase === "reconnecting" && (
-          <Notice tone="calm" onRetry={conversation.retry}>
-            Connection lost. Reconnecting…
+          <Notice tone="calm" text="Connection lost. Reconnecting…">
+            {tryAgain}
           </Notice>
         )}
-        {problem && phase !== "running" && <Notice onRetry={conversation.retry}>{problem}</Notice>}
-        <Composer phase={phase} onSend={conversation.send} onStop={conversation.stop} />
+        {problem && phase !== "running" && <Notice text={problem}>{tryAgain}</Notice>}
+        <Composer
+          phase={phase}
+          text={draft}
+          onChange={setDraft}
+          onSend={conversation.send}
+          onStop={conversation.stop}
+        />
       </footer>
     </section>
   );

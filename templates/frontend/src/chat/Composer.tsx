@@ -1,22 +1,24 @@
-import { memo, useState, type KeyboardEvent, type ReactNode, type SyntheticEvent } from "react";
+import { memo, type KeyboardEvent, type ReactNode, type SyntheticEvent } from "react";
 import type { Phase } from "../conversation/conversation";
 import { IconButton } from "../ui/Icon";
+import { hasMouse } from "../ui/input";
 
 interface Props {
   phase: Phase;
+  text: string;
+  onChange: (text: string) => void;
   onSend: (text: string) => void;
   onStop: () => void;
 }
 
-export const Composer = memo(function Composer({ phase, onSend, onStop }: Props): ReactNode {
-  const [text, setText] = useState("");
+export const Composer = memo(function Composer({ phase, text, onChange, onSend, onStop }: Props): ReactNode {
   const canSend = phase === "idle" && text.trim() !== "";
 
   function send(event: SyntheticEvent): void {
     event.preventDefault();
     if (!canSend) return;
     onSend(text.trim());
-    setText("");
+    onChange("");
   }
 
   function onKeyDown(event: KeyboardEvent): void {
@@ -27,12 +29,13 @@ export const Composer = memo(function Composer({ phase, onSend, onStop }: Props)
     <form className="composer field" onSubmit={send}>
       <textarea
         rows={1}
-        autoFocus={matchMedia("(hover: hover)").matches}
+        autoFocus={hasMouse()}
+        data-home
         aria-label="Message"
         data-testid="copilot-chat-textarea"
         placeholder={phase === "asking" ? "Answer or decline above to go on" : "Message the assistant"}
         value={text}
-        onChange={({ target }) => setText(target.value)}
+        onChange={({ target }) => onChange(target.value)}
         onKeyDown={onKeyDown}
       />
       {phase === "running" ? (

@@ -1,44 +1,47 @@
-import { useState, type ReactNode } from "react";
+import { useEffect, useRef, type ReactNode } from "react";
+import { useAccount } from "../auth/account";
 import { useStore } from "../store";
 import { Icon, IconButton } from "../ui/Icon";
 import { Notice } from "../ui/Notice";
 import { toggleTheme } from "../ui/theme";
-import type { Thread, Threads } from "./threads";
+import { ThreadList, type ThreadActions } from "./ThreadList";
+import type { Threads } from "./threads";
 
-interface Actions {
-  onOpen: (id?: string) => void;
-  onRemove: (id: string) => void;
-}
-
-interface Props extends Actions {
+interface Props extends ThreadActions {
   appName: string;
-  email: string;
   threads: Threads;
   openId: string;
+  /** A narrow screen has slid it over the chat. */
+  isDrawer: boolean;
+  onNew: () => void;
   onSignOut: () => void;
 }
 
-export function Sidebar({ appName, email, threads, openId, onSignOut, ...actions }: Props): ReactNode {
+export function Sidebar({ appName, threads, isDrawer, onNew, onSignOut, ...list }: Props): ReactNode {
+  const { email } = useAccount();
   const { threads: listed, nextCursor, problem } = useStore(threads.view);
+  const newButton = useRef<HTMLButtonElement>(null);
+  useEffect(() => void (isDrawer && newButton.current?.focus()), [isDrawer]);
+
   return (
-    <aside className="sidebar">
+    <aside className="sidebar" tabIndex={-1}>
       <div className="brand">
         <img src="./icon.svg" alt="" width={26} height={26} />
         <strong>{appName}</strong>
       </div>
-      <button onClick={() => actions.onOpen()}>
+      <button ref={newButton} data-home onClick={onNew}>
         <Icon name="plus" />
         New conversation
       </button>
+      {problem && (
+        <Notice text={problem}>
+          <button onClick={threads.refresh}>Try again</button>
+        </Notice>
+      )}
       <nav aria-label="Conversations">
-        {problem && <Notice onRetry={threads.refresh}>{problem}</Notice>}
         {!listed && !problem && <p className="muted pulse">Loading…</p>}
         {listed?.length === 0 && <p className="muted">Your conversations will appear here.</p>}
-        <ul>
-          {listed?.map((thread) => (
-            <ThreadRow key={thread.id} thread={thread} isOpen={thread.id === openId} {...actions} />
-          ))}
-        </ul>
+        <ThreadList threads={listed ?? []} {...list} />
         {nextCursor && <button onClick={threads.loadMore}>Show older</button>}
       </nav>
       <footer>
@@ -49,44 +52,5 @@ export function Sidebar({ appName, email, threads, openId, onSignOut, ...actions
         <IconButton icon="exit" label="Sign out" onClick={onSignOut} />
       </footer>
     </aside>
-  );
-}
-
-function ThreadRow({
-  thread,
-  isOpen,
-  onOpen,
-  onRemove,
-}: Actions & { thread: Thread; isOpen: boolean }): ReactNode {
-  const [confirming, setConfirming] = useState(false);
-  const title = thread.title || "Untitled";
-  if (confirming) {
-    return (
-      <li className="confirming">
-        <p>Delete “{title}” for good?</p>
-        <button className="danger" onClick={() => onRemove(thread.id)}>
-          Delete
-        </button>
-        <button autoFocus onClick={() => setConfirming(false)}>
-          Keep
-        </button>
-      </li>
-    );
-  }
-  return (
-    <li aria-current={isOpen ? "page" : undefined}>
-      <button className="thread" onClick={() => onOpen(thread.id)}>
-        <span>{title}</span>
-        <time className="muted">
-          {thread.updatedAt.toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" })}
-        </time>
-      </button>
-      <IconButton
-        icon="trash"
-        label={`Delete ${title}`}
-        className="on-hover"
-        onClick={() => setConfirming(true)}
-      />
-    </li>
   );
 }

@@ -1,5 +1,6 @@
-import { memo, useState, type FormEvent, type ReactNode } from "react";
+import { memo, useRef, useState, type FormEvent, type KeyboardEvent, type ReactNode } from "react";
 import { Icon, IconButton } from "../ui/Icon";
+import { Notice } from "../ui/Notice";
 import { newTodo, type Todo } from "./todo";
 
 interface Props {
@@ -12,6 +13,8 @@ interface Props {
 
 export const TodoCanvas = memo(function TodoCanvas({ todos, drafting, locked, onChange }: Props): ReactNode {
   const [title, setTitle] = useState("");
+  const [deleted, setDeleted] = useState<{ todo: Todo; index: number }[]>([]);
+  const lastDeleted = deleted.at(-1);
   const done = todos.filter(({ status }) => status === "completed").length;
 
   function add(event: FormEvent): void {
@@ -20,8 +23,22 @@ export const TodoCanvas = memo(function TodoCanvas({ todos, drafting, locked, on
     setTitle("");
   }
 
+  function remove(todo: Todo, index: number): void {
+    onChange(todos.toSpliced(index, 1));
+    setDeleted([...deleted, { todo, index }]);
+  }
+
+  function undo(): void {
+    if (lastDeleted) onChange(todos.toSpliced(lastDeleted.index, 0, lastDeleted.todo));
+    setDeleted(deleted.slice(0, -1));
+  }
+
+  // By id, so that a change from another page does not move the cursor to another todo.
+  // A model may repeat an id or leave it out, and then the position must do.
+  const hasUniqueIds = new Set(todos.map(({ id }) => String(id))).size === todos.length;
+
   return (
-    <section className="canvas" aria-label="Todos" aria-busy={drafting}>
+    <section className="canvas" aria-label="Todos" aria-busy={drafting} tabIndex={-1}>
       <header>
         <h2>Todos</h2>
         <span className={drafting ? "muted pulse" : "muted"} role="status">
@@ -37,29 +54,40 @@ export const TodoCanvas = memo(function TodoCanvas({ todos, drafting, locked, on
       ) : (
         <ul>
           {todos.map((todo, index) => (
-            // Keyed by position, because a model may repeat an id or leave it out.
             <TodoCard
-              key={index}
+              key={hasUniqueIds ? todo.id : index}
               todo={todo}
               locked={locked}
               onEdit={(change) => onChange(todos.with(index, { ...todo, ...change }))}
-              onRemove={() => onChange(todos.toSpliced(index, 1))}
+              onRemove={() => remove(todo, index)}
             />
           ))}
         </ul>
       )}
+      {lastDeleted && (
+        <Notice tone="calm" text={`Deleted “${lastDeleted.todo.title}”`}>
+          <button key={deleted.length} autoFocus disabled={locked} onClick={undo}>
+            Undo
+          </button>
+          <IconButton icon="close" label="Dismiss" onClick={() => setDeleted([])} />
+        </Notice>
+      )}
       <form className="field" onSubmit={add}>
         <input
           aria-label="New todo"
+          data-home
           placeholder="Add a todo"
           value={title}
           onChange={({ target }) => setTitle(target.value)}
+          onKeyDown={({ key }) => key === "Escape" && setTitle("")}
         />
         <IconButton icon="plus" label="Add todo" type="submit" disabled={locked || !title.trim()} />
       </form>
     </section>
   );
 });
+
+type TextField = "title" | "description";
 
 interface CardProps {
   todo: Todo;
@@ -69,7 +97,18 @@ interface CardProps {
 }
 
 function TodoCard({ todo, locked, onEdit, onRemove }: CardProps): ReactNode {
-  const text = (field: "title" | "description", label: string): ReactNode => (
+  const textAtFocus = useRef("");
+
+  function onKeyDown(event: KeyboardEvent, field: TextField): void {
+    if (event.nativeEvent.isComposing) return;
+    if (event.key === "Enter" && field === "title") event.preventDefault();
+    if (event.key === "Escape" && !locked && todo[field] !== textAtFocus.current) {
+      event.stopPropagation();
+      onEdit({ [field]: textAtFocus.current });
+    }
+  }
+
+  const text = (field: TextField, label: string): ReactNode => (
     // The wrapper repeats the text unseen, which makes the box as tall as its content.
     <div className={`todo-text ${field}`} data-text={todo[field]}>
       <textarea
@@ -79,7 +118,8 @@ function TodoCard({ todo, locked, onEdit, onRemove }: CardProps): ReactNode {
         value={todo[field]}
         readOnly={locked}
         onChange={({ target }) => onEdit({ [field]: target.value })}
-        onKeyDown={(event) => event.key === "Enter" && field === "title" && event.preventDefault()}
+        onFocus={() => (textAtFocus.current = todo[field])}
+        onKeyDown={(event) => onKeyDown(event, field)}
       />
     </div>
   );

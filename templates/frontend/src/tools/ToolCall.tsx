@@ -48,8 +48,16 @@ function PlainCall({ name, args, status, result }: ToolEntry): ReactNode {
         <code>{name.split("___").at(-1)}</code>
         <span className={status === "running" ? "pulse" : undefined}>{STATUS_TEXT[status]}</span>
       </summary>
-      {input !== undefined && <pre aria-label="Arguments">{readable(input)}</pre>}
-      {result && <pre aria-label="Result">{readable(parseWhole(result) ?? result)}</pre>}
+      {input !== undefined && (
+        <pre role="group" aria-label="Arguments">
+          {readable(input)}
+        </pre>
+      )}
+      {result && (
+        <pre role="group" aria-label="Result">
+          {readable(parseWhole(result) ?? result)}
+        </pre>
+      )}
     </details>
   );
 }

@@ -17,8 +17,13 @@ function chartSchema(value: z.ZodNumber): z.ZodType<Chart> {
 
 type Chart = { title: string; description?: string; data: { label: string; value: number }[] };
 
-const colour = (index: number): string => `var(--series-${index % COLOURS})`;
 const sum = (rows: Chart["data"]): number => rows.reduce((total, { value }) => total + value, 0);
+
+/** More series than the theme has colours are spread round the colour wheel, light and dark in turn. */
+function colour(index: number, count = COLOURS): string {
+  if (count <= COLOURS) return `var(--series-${index})`;
+  return `oklch(${index % 2 ? 0.78 : 0.6} 0.13 ${275 + (360 * index) / count})`;
+}
 
 function Figure({ chart, children }: { chart: Chart; children: ReactNode }): ReactNode {
   return (
@@ -44,7 +49,7 @@ function Pie({ args }: ToolProps<Chart>): ReactNode {
               key={index}
               r={40}
               pathLength={100}
-              stroke={colour(index)}
+              stroke={colour(index, args.data.length)}
               strokeDasharray={`${Math.max(100 * share(value) - 0.6, 0)} 100`}
               transform={`rotate(${360 * share(sum(args.data.slice(0, index))) - 90})`}
             >
@@ -61,7 +66,7 @@ function Pie({ args }: ToolProps<Chart>): ReactNode {
             {args.data.map(({ label, value }, index) => (
               <tr key={index}>
                 <th scope="row">
-                  <span className="swatch" style={{ background: colour(index) }} />
+                  <span className="swatch" style={{ background: colour(index, args.data.length) }} />
                   {label}
                 </th>
                 <td>{amount.format(value)}</td>

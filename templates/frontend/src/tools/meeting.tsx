@@ -1,11 +1,13 @@
 import { useState, type FormEvent, type ReactNode } from "react";
 import { z } from "zod";
 import { Icon } from "../ui/Icon";
+import { Notice } from "../ui/Notice";
 import { defineTool, type ToolProps } from "./tool";
 
 const PICKED = "The user picked ";
 const DECLINED = "The user declined to schedule the meeting.";
 const SUGGESTED_HOURS = [10, 14, 16];
+const LONGEST_MINUTES = 24 * 60;
 
 const parameters = z.object({
   reasonForScheduling: z.string().describe("What the meeting is for, in a few words"),
@@ -35,15 +37,29 @@ function describeChoice(start: string, minutes: string): string {
   return `${PICKED}${weekday} ${start.replace("T", " at ")} (${timeZone}), for ${minutes} minutes.`;
 }
 
+function problemWith(start: string, minutes: string, now: Date): string | undefined {
+  if (!/^\d{4}-/.test(start)) return "Give a date and a time.";
+  if (inputValue(new Date(start)) !== start)
+    return "That time does not exist, because the clocks go forward.";
+  if (start < inputValue(now)) return "That time has passed.";
+  if (!/^[1-9]\d*$/.test(minutes) || Number(minutes) > LONGEST_MINUTES) {
+    return `A meeting lasts from 1 to ${LONGEST_MINUTES} minutes.`;
+  }
+}
+
 function Picker({ args, respond }: ToolProps<Meeting>): ReactNode {
-  const [now] = useState(() => new Date());
+  const [now, setNow] = useState(() => new Date());
   const times = suggestedTimes(now);
   const [start, setStart] = useState(inputValue(times[0] ?? now));
-  const [minutes, setMinutes] = useState(String(Math.ceil(args.meetingDuration)));
+  const [minutes, setMinutes] = useState(String(Math.min(Math.ceil(args.meetingDuration), LONGEST_MINUTES)));
+  const problem = problemWith(start, minutes, now);
 
   function confirm(event: FormEvent): void {
     event.preventDefault();
-    respond(describeChoice(start, minutes));
+    // The card may have been waiting for hours.
+    const time = new Date();
+    if (problemWith(start, minutes, time)) setNow(time);
+    else respond(describeChoice(start, minutes));
   }
 
   return (
@@ -70,6 +86,7 @@ function Picker({ args, respond }: ToolProps<Meeting>): ReactNode {
             type="datetime-local"
             required
             min={inputValue(now)}
+            max="9999-12-31T23:59"
             value={start}
             onChange={({ target }) => setStart(target.value)}
           />
@@ -80,13 +97,17 @@ function Picker({ args, respond }: ToolProps<Meeting>): ReactNode {
             type="number"
             required
             min={1}
+            max={LONGEST_MINUTES}
             value={minutes}
             onChange={({ target }) => setMinutes(target.value)}
           />
         </label>
       </div>
+      {problem && <Notice text={problem} />}
       <div className="row">
-        <button className="primary">Confirm</button>
+        <button className="primary" disabled={problem !== undefined}>
+          Confirm
+        </button>
         <button type="button" onClick={() => respond(DECLINED)}>
           Decline
         </button>

@@ -4,6 +4,7 @@ const PATHS = {
   calendar: "M4 6h16v14H4zM4 11h16M8 3v5M16 3v5",
   chart: "M10 5a8 8 0 1 0 9 9h-9zM14 3v7h7a7 7 0 0 0-7-7z",
   chevron: "m10 7 5 5-5 5",
+  close: "M6 6l12 12M18 6 6 18",
   cloud: "M7 18a4 4 0 0 1 0-8 5.2 5.2 0 0 1 10-1 4.5 4.5 0 0 1 0 9z",
   exit: "M10 4H5v16h5M10 12h10M16 8l4 4-4 4",
   list: "m4 7 2 2 3-4M4 17l2 2 3-4M13 7h7M13 17h7",

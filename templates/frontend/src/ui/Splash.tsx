@@ -17,7 +17,7 @@ export function Splash({ title, problem, action, onAction, children }: Props): R
         <img src="./icon.svg" alt="" width={48} height={48} />
         <h1>{title}</h1>
         {children && <p className="muted">{children}</p>}
-        {problem && <Notice>{problem}</Notice>}
+        {problem && <Notice text={problem} />}
         <button className="primary" autoFocus onClick={onAction}>
           {action}
         </button>

@@ -1,0 +1,94 @@
+import { useRef, useState, type KeyboardEvent, type ReactNode } from "react";
+import { flushSync } from "react-dom";
+import { IconButton } from "../ui/Icon";
+import type { Thread } from "./threads";
+
+export interface ThreadActions {
+  onOpen: (id: string) => void;
+  onRemove: (id: string) => void;
+}
+
+interface ListProps extends ThreadActions {
+  threads: Thread[];
+  openId: string;
+}
+
+/** Tab stops at one row only, however long the list is. The arrow keys move between rows. */
+export function ThreadList({ threads, openId, ...actions }: ListProps): ReactNode {
+  const [focusedId, setFocusedId] = useState(openId);
+  const tabStop = threads.find(({ id }) => id === focusedId) ?? threads[0];
+
+  function onKeyDown(event: KeyboardEvent): void {
+    const row = (event.target as Element).closest("li");
+    const neighbour = { ArrowUp: row?.previousElementSibling, ArrowDown: row?.nextElementSibling }[event.key];
+    if (!neighbour) return;
+    event.preventDefault();
+    neighbour.querySelector("button")?.focus();
+  }
+
+  return (
+    <ul onKeyDown={onKeyDown}>
+      {threads.map((thread) => (
+        <li
+          key={thread.id}
+          aria-current={thread.id === openId ? "page" : undefined}
+          onFocus={() => setFocusedId(thread.id)}
+        >
+          <Row thread={thread} tabIndex={thread === tabStop ? 0 : -1} {...actions} />
+        </li>
+      ))}
+    </ul>
+  );
+}
+
+function Row({
+  thread,
+  tabIndex,
+  onOpen,
+  onRemove,
+}: ThreadActions & { thread: Thread; tabIndex: number }): ReactNode {
+  const [task, setTask] = useState<"delete">();
+  const openButton = useRef<HTMLButtonElement>(null);
+  const title = thread.title || "Untitled";
+
+  function endTask(): void {
+    flushSync(() => setTask(undefined));
+    openButton.current?.focus();
+  }
+
+  function onKeyDown(event: KeyboardEvent): void {
+    event.stopPropagation();
+    if (event.key === "Escape") endTask();
+  }
+
+  if (task === "delete") {
+    return (
+      <div className="task" onKeyDown={onKeyDown}>
+        <p>Delete “{title}” for good?</p>
+        <button className="danger" onClick={() => onRemove(thread.id)}>
+          Delete
+        </button>
+        <button autoFocus onClick={endTask}>
+          Keep
+        </button>
+      </div>
+    );
+  }
+  return (
+    <>
+      <button ref={openButton} className="thread" tabIndex={tabIndex} onClick={() => onOpen(thread.id)}>
+        <span>{title}</span>
+        <time className="muted">
+          {thread.updatedAt.toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" })}
+        </time>
+      </button>
+      <IconButton
+        icon="trash"
+        label={`Delete ${title}`}
+        className="on-hover"
+        tabIndex={tabIndex}
+        onClick={() => setTask("delete")}
+      />
+    </>
+  );
+}
