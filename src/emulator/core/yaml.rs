@@ -1,4 +1,4 @@
-//! The only use of `serde_yaml`, which is no longer maintained.
+//! The emulator's only use of `serde_yaml`, which is no longer maintained.
 
 use serde::de::DeserializeOwned;
 

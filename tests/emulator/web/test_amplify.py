@@ -1,6 +1,7 @@
 """Amplify's apps, its manual deployments, and the sites that they publish."""
 
 import io
+import json
 import zipfile
 
 import pytest
@@ -141,9 +142,19 @@ def test_the_first_rule_that_matches_wins(site, refused):
         site.rules(("/a", "/b", "418"))
 
 
-def test_custom_headers_follow_their_patterns(amplify, site):
+def test_custom_headers_follow_their_patterns_from_the_next_upload_on(amplify, site, refused):
     site.publish(zipped(FILES))
     headers = "customHeaders:\n- pattern: '*.mjs'\n  headers:\n  - {key: Cache-Control, value: immutable}"
     amplify.update_app(**site.app, customHeaders=headers)
+    assert "max-age=0" in site.http.get(site.root + "/app.mjs").headers["cache-control"]
+    site.publish(zipped(FILES))
     assert site.http.get(site.root + "/app.mjs").headers["cache-control"] == "immutable"
     assert "max-age=0" in site.http.get(site.root + "/").headers["cache-control"]
+
+    described = amplify.get_app(**site.app)["app"]["customHeaders"]
+    assert json.loads(described)[0]["headers"] == [{"key": "Cache-Control", "value": "immutable"}]
+    with refused(BAD, "Invalid custom headers"):
+        amplify.update_app(**site.app, customHeaders=described)
+
+    site.publish(zipped(FILES | {"customHttp.yml": headers.replace("immutable", "no-store")}))
+    assert site.http.get(site.root + "/app.mjs").headers["cache-control"] == "no-store"

@@ -51,7 +51,14 @@ impl App {
     }
 
     fn description(&self) -> Value {
-        self.settings.merged(json!({"tags": self.tags}))
+        let headers = self.headers().description();
+        self.settings
+            .merged(json!({"tags": self.tags, "customHeaders": headers}))
+    }
+
+    /// They were checked when they were set.
+    pub fn headers(&self) -> CustomHeaders {
+        CustomHeaders::parse(&self.settings["customHeaders"]).unwrap_or_default()
     }
 
     /// What the request leaves out stays as it is.

@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::apps::Apps;
 use super::jobs::Job;
-use super::rules::{CustomHeaders, Effect, Rule};
+use super::rules::{Effect, Rule};
 use crate::emulator::{Cloud, Error, Fields, Result};
 
 struct Site {
@@ -192,9 +192,7 @@ impl Site {
             (header::ETAG, etag),
         ];
         let mut response = (status, headers, content).into_response();
-        CustomHeaders::parse(&self.app["customHeaders"])
-            .map_err(Error::internal)?
-            .add_to(response.headers_mut(), path);
+        self.job.headers.add_to(response.headers_mut(), path);
         Ok(response)
     }
 }

@@ -1,7 +1,7 @@
 //! Manual deployments: an upload URL, the upload, and the job that publishes it.
 
 use std::fs::File;
-use std::io::{BufReader, Write};
+use std::io::{BufReader, Write, read_to_string};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -12,8 +12,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use zip::ZipArchive;
 
-use super::apps::Apps;
+use super::apps::{App, Apps};
 use super::branches::Branch;
+use super::rules::CustomHeaders;
 use super::{bad_request, not_found};
 use crate::emulator::core::ids;
 use crate::emulator::core::table::remove_if_present;
@@ -30,6 +31,8 @@ pub struct Job {
     run: Option<Transition>,
     problem: Option<String>,
     cancelled: bool,
+    /// Fixed when the job starts, so a change to the app's shows only after the next upload.
+    pub headers: CustomHeaders,
 }
 
 impl Job {
@@ -54,6 +57,21 @@ impl Job {
     pub fn open_archive(&self, cloud: &Cloud) -> Result<ZipArchive<BufReader<File>>> {
         ZipArchive::new(BufReader::new(File::open(self.archive_path(cloud)?)?))
             .map_err(Error::internal)
+    }
+
+    /// A `customHttp.yml` in the upload replaces the app's headers.
+    fn unpack(&mut self, cloud: &Cloud, app: &App) -> Result<(), String> {
+        let mut archive = self
+            .open_archive(cloud)
+            .map_err(|error| format!("Failed to unzip the upload: {}", error.message))?;
+        self.headers = match archive.by_name("customHttp.yml") {
+            Ok(file) => {
+                let yaml = read_to_string(file).map_err(|error| error.to_string())?;
+                CustomHeaders::parse(&yaml.into())?
+            }
+            Err(_) => app.headers(),
+        };
+        Ok(())
     }
 
     pub fn discard_archive(&self, cloud: &Cloud) -> Result<()> {
@@ -174,6 +192,7 @@ pub fn start(call: &Call) -> Result<Value> {
             "deployments from a sourceUrl; upload a zip",
         ));
     }
+    let app = App::of(call)?;
     Branch::change(call, |branch| {
         let job = named(call, branch)?;
         if job.status(&call.cloud) != "PENDING" {
@@ -187,10 +206,7 @@ pub fn start(call: &Call) -> Result<Value> {
             return Err(bad_request("The deployment's zip has not been uploaded"));
         }
         let reply = json!({"jobSummary": job.summary(call)});
-        job.problem = job
-            .open_archive(&call.cloud)
-            .err()
-            .map(|error| format!("Failed to unzip the upload: {}", error.message));
+        job.problem = job.unpack(&call.cloud, &app).err();
         job.run = Some(call.begin(Wait::AmplifyJob));
         Ok(reply)
     })

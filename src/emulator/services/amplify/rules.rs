@@ -2,8 +2,8 @@
 
 use fancy_regex::Regex;
 use http::{HeaderMap, HeaderName, HeaderValue};
-use serde::Deserialize;
-use serde_json::Value;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 use wildmatch::WildMatch;
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
@@ -84,19 +84,19 @@ impl Rule {
     }
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct CustomHeaders {
     custom_headers: Vec<HeaderRule>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 struct HeaderRule {
     pattern: String,
     headers: Vec<Header>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 struct Header {
     key: String,
     value: String,
@@ -109,6 +109,14 @@ impl CustomHeaders {
                 .map_err(|error| format!("Invalid custom headers: {error}")),
             None => Ok(Self::default()),
         }
+    }
+
+    /// Amplify takes YAML, but gives back a bare list in JSON, which it would not take.
+    pub fn description(&self) -> String {
+        if self.custom_headers.is_empty() {
+            return String::new();
+        }
+        json!(self.custom_headers).to_string()
     }
 
     pub fn add_to(&self, headers: &mut HeaderMap, path: &str) {
