@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use super::logs::LogSource;
 use crate::agui::{self, Bridge, Checked, Input, Mcp};
-use crate::aws::{Role, calls};
+use crate::aws::{Role, Runtime, calls};
 use crate::deploy::Deployed;
 use crate::engine::Kind;
 use crate::hint::{Explanation, explain, problem};
@@ -47,7 +47,7 @@ pub async fn stack(deployed: &Deployed, is_new: bool) -> Result<Vec<Hop>> {
         deployed,
         settling: SETTLING.with_max_times(if is_new && on_aws { SETTLING_TRIES } else { 0 }),
     };
-    let (page, refusal, agent, gateway, memory, permissions) = tokio::join!(
+    let (page, refusal, agent, gateway, memory, permissions, shells) = tokio::join!(
         verifier.hop("page", &[], verifier.page()),
         verifier.hop("anonymous call", &[LogSource::Bridge], verifier.refusal()),
         verifier.hop(
@@ -58,8 +58,9 @@ pub async fn stack(deployed: &Deployed, is_new: bool) -> Result<Vec<Hop>> {
         verifier.hop("gateway", &[LogSource::Tools], verifier.gateway()),
         verifier.hop("memory", &[], verifier.memory()),
         verifier.hop("permissions", &[], verifier.permissions()),
+        verifier.hop("shell access", &[], verifier.shells()),
     );
-    Ok([page, refusal, permissions, gateway, memory, agent]
+    Ok([page, refusal, shells, permissions, gateway, memory, agent]
         .into_iter()
         .flatten()
         .collect())
@@ -168,6 +169,36 @@ impl Verifier<'_> {
         };
         (|| refused()).retry(self.settling).await?;
         Ok(Some("refused with 401".to_owned()))
+    }
+
+    /// The operator's token stands for a user's: a runtime's authorizer admits both alike.
+    async fn shells(&self) -> Result<Option<String>> {
+        let Deployed { session, state } = self.deployed;
+        let runtimes = state
+            .resources
+            .values()
+            .filter(|record| record.kind == Runtime::RULES.name)
+            .filter_map(|record| record.outputs.get("arn"))
+            .collect_vec();
+        let try_all = async || {
+            let token = self.deployed.token(None).await?;
+            let mut open = Vec::new();
+            for runtime in &runtimes {
+                open.extend(calls::open_shells(&session.aws, runtime, &token).await?);
+            }
+            if open.is_empty() {
+                return Ok(());
+            }
+            Err(problem(
+                format!(
+                    "any signed-in user can act under the agent's role: a token opens {}",
+                    open.join(", ")
+                ),
+                "`corelift deploy` writes the resource policy that denies it",
+            ))
+        };
+        (|| try_all()).retry(self.settling).await?;
+        Ok(Some("a token opens no command and no shell".to_owned()))
     }
 
     async fn agent(&self) -> Result<Option<String>> {

@@ -18,6 +18,7 @@ mod inputs;
 mod lambda;
 mod mode;
 mod names;
+mod runtime_policy;
 mod sign_in;
 mod tools;
 mod workload;
@@ -60,6 +61,7 @@ pub fn graph(config: &Config, names: &Names, place: &Place, inputs: &Inputs) -> 
         }
     };
     let runtime = stack.agent(&sign_in, &bucket, memory.as_ref(), &services)?;
+    stack.deny_shells_on_runtime(&address::RUNTIME, &runtime)?;
     let bridge_url = stack.bridge(&sign_in, &bucket, &runtime, site.as_ref())?;
     if let Some(site) = &site {
         stack.site_content(site, &sign_in, &runtime, bridge_url)?;

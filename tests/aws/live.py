@@ -76,6 +76,9 @@ DESCRIBE = {
     "rest_api": _rest_api,
     "role": _role,
     "runtime": lambda aws, it: aws.agentcore.get_agent_runtime(agentRuntimeId=it["id"]),
+    "runtime_policy": lambda aws, it: json.loads(
+        aws.agentcore.get_resource_policy(resourceArn=it["resource_arn"])["policy"]
+    ),
     "schedule": lambda aws, it: aws.scheduler.get_schedule(Name=it["name"]),
     "security_group": lambda aws, it: aws.ec2.describe_security_groups(GroupIds=[it["id"]]),
     "site_content": _site,

@@ -3,6 +3,7 @@
 import io
 import json
 import zipfile
+from contextlib import suppress
 
 import httpx
 
@@ -154,6 +155,22 @@ def _keep_one_image(aws, it):
     aws.ecr.put_lifecycle_policy(repositoryName=it["repository"], lifecyclePolicyText=json.dumps(rules))
 
 
+def edit_runtime_policy(aws, it, change):
+    owner = {"resourceArn": it["resource_arn"]}
+    statements = json.loads(aws.agentcore.get_resource_policy(**owner)["policy"])["Statement"]
+    aws.agentcore.put_resource_policy(**owner, policy=policy(change(statements)))
+
+
+def _deny_only_in_a_vpc(statements):
+    condition = {"Condition": {"StringEquals": {"aws:SourceVpc": "vpc-1"}}}
+    return [one | condition if one["Sid"] == "CoreliftDeny" else one for one in statements]
+
+
+def _deny_the_agent_card(statements):
+    ours = {"Sid": "Ours", "Effect": "Deny", "Action": "bedrock-agentcore:GetAgentCard"}
+    return [*statements, statements[0] | ours]
+
+
 def _authorizer(it):
     jwt = {"discoveryUrl": it["authorizer"]["discovery_url"], "allowedClients": ["other"]}
     return {"authorizerConfiguration": {"customJWTAuthorizer": jwt}}
@@ -189,6 +206,7 @@ CHANGE_MANAGED = {
     "rest_api": _open_api,
     "role": _change_role,
     "runtime": lambda aws, it: edit_runtime(aws, it, environmentVariables={"OTHER": "x"}, **_authorizer(it)),
+    "runtime_policy": lambda aws, it: edit_runtime_policy(aws, it, _deny_only_in_a_vpc),
     "schedule": lambda aws, it: edit_schedule(aws, it, ScheduleExpression="rate(1 day)"),
     "site_content": _upload_site,
     "table": lambda aws, it: aws.dynamodb.update_time_to_live(
@@ -255,6 +273,7 @@ CHANGE_UNMANAGED = {
         description="ours",
         lifecycleConfiguration={"idleRuntimeSessionTimeout": 120, "maxLifetime": 600},
     ),
+    "runtime_policy": lambda aws, it: edit_runtime_policy(aws, it, _deny_the_agent_card),
     "schedule": lambda aws, it: edit_schedule(
         aws, it, State="DISABLED", ScheduleExpressionTimezone="Europe/Paris"
     ),
@@ -277,6 +296,12 @@ def _delete_pool(aws, it):
     domain = aws.cognito.describe_user_pool(UserPoolId=it["id"])["UserPool"]["Domain"]
     aws.cognito.delete_user_pool_domain(UserPoolId=it["id"], Domain=domain)
     aws.cognito.delete_user_pool(UserPoolId=it["id"])
+
+
+def _delete_runtime_policy(aws, it):
+    # It may have gone with its runtime.
+    with suppress(aws.agentcore.exceptions.ResourceNotFoundException):
+        aws.agentcore.delete_resource_policy(resourceArn=it["resource_arn"])
 
 
 def _delete_bucket(aws, it):
@@ -318,6 +343,7 @@ DELETE = {
     "rest_api": lambda aws, it: aws.apigateway.delete_rest_api(restApiId=it["id"]),
     "role": _delete_role,
     "runtime": lambda aws, it: aws.agentcore.delete_agent_runtime(agentRuntimeId=it["id"]),
+    "runtime_policy": _delete_runtime_policy,
     "schedule": lambda aws, it: aws.scheduler.delete_schedule(Name=it["name"]),
     "security_group": lambda aws, it: aws.ec2.delete_security_group(GroupId=it["id"]),
     "state_bucket": _delete_bucket,

@@ -4,6 +4,7 @@ mod checks;
 mod image;
 mod logs;
 mod memory;
+mod shells;
 mod tokens;
 mod users;
 
@@ -11,6 +12,7 @@ pub use checks::{check_subnets, denied_actions, model_access, transaction_search
 pub use image::ExistingImage;
 pub use logs::LogReader;
 pub use memory::memory_round_trip;
+pub use shells::open_shells;
 pub use tokens::{machine_token, signing_keys, user_token};
 pub use users::{UserSummary, add_user, list_users, remove_user};
 

@@ -86,6 +86,7 @@ const KINDS: &[KindInfo] = &[
     info::<RestApi>(),
     info::<Role>(),
     info::<Runtime>(),
+    info::<RuntimePolicy>(),
     info::<Schedule>(),
     info::<SecurityGroup>(),
     info::<SiteContent>(),

@@ -45,6 +45,13 @@ async fn divide(State(cloud): State<Arc<Cloud>>, request: Request, plain_routes:
         );
         return refusal.status(403).into_response();
     }
+    if request.uri.path().starts_with("/_emulator/") && is_from_a_page(&request.headers) {
+        let refusal = Error::new(
+            "InvalidOrigin",
+            "The emulator's own routes take no request from a web page",
+        );
+        return refusal.status(403).into_response();
+    }
     let signature = Signature::of(&request);
     let is_api = signature.is_some() || request.headers.contains_key("x-amz-target");
     if !is_api || request.uri.path().starts_with("/_") {
@@ -74,6 +81,12 @@ fn has_loopback_host(headers: &HeaderMap) -> bool {
             .iter()
             .any(|name| authority.host().eq_ignore_ascii_case(name))
     })
+}
+
+/// A browser names the page behind every POST, and says `none` of an address that was typed in.
+fn is_from_a_page(headers: &HeaderMap) -> bool {
+    let site = headers.get("sec-fetch-site");
+    headers.contains_key(http::header::ORIGIN) || site.is_some_and(|site| site != "none")
 }
 
 /// A second handle on a connection, by which a fault can cut it.

@@ -60,6 +60,9 @@ pub async fn handle(call: &Call) -> Result<Reply> {
         "UpdateAgentRuntimeEndpoint" => runtime::endpoints::update(call),
         "DeleteAgentRuntimeEndpoint" => runtime::endpoints::delete(call),
         "ListAgentRuntimeEndpoints" => runtime::endpoints::list(call),
+        "PutResourcePolicy" => runtime::policy::put(call),
+        "GetResourcePolicy" => runtime::policy::get(call),
+        "DeleteResourcePolicy" => runtime::policy::delete(call),
         "InvokeAgentRuntime" => return runtime::invocation::signed(call).await,
         "StopRuntimeSession" => runtime::invocation::stop_signed(call),
 
@@ -144,6 +147,8 @@ fn tags(call: &Call) -> Result<Value> {
 }
 
 pub fn routes() -> Router<Arc<Cloud>> {
-    let runtimes = runtime::invocation::routes().layer(DefaultBodyLimit::max(100_000_000));
+    let runtimes = runtime::invocation::routes()
+        .merge(runtime::commands::routes())
+        .layer(DefaultBodyLimit::max(100_000_000));
     runtimes.merge(gateway::server::routes().layer(DefaultBodyLimit::max(6 << 20)))
 }

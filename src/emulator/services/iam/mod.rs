@@ -17,6 +17,7 @@ pub use access::{
     role_allows, service_can_assume, trusts,
 };
 pub use grammar::{Purpose, parse as parse_policy};
+pub use policy::{Decision, evaluate, one_or_many};
 
 use crate::emulator::core::paging::Page;
 use crate::emulator::core::store::Reach;

@@ -14,7 +14,7 @@ use http::{HeaderMap, HeaderValue, Method, StatusCode, header};
 use serde_json::{Value, json};
 
 use super::sessions::{self, Target};
-use super::{DEFAULT_ENDPOINT, configuration};
+use super::{DEFAULT_ENDPOINT, configuration, policy};
 use crate::emulator::core::ids::{self, Arn};
 use crate::emulator::services::agentcore::authorizer::{self, Refusal};
 use crate::emulator::services::agentcore::identity::tokens;
@@ -44,7 +44,7 @@ pub fn routes() -> Router<Arc<Cloud>> {
         .route("/_emulator/agentcore/kill", post(kill))
 }
 
-fn resolve(cloud: &Cloud, arn: &str, qualifier: Option<&str>) -> Result<Target> {
+pub(super) fn resolve(cloud: &Cloud, arn: &str, qualifier: Option<&str>) -> Result<Target> {
     let parsed =
         Arn::parse(arn).and_then(|arn| Some((arn.resource.strip_prefix("runtime/")?, arn.scope)));
     let (id, scope) = parsed
@@ -57,13 +57,19 @@ fn method_mismatch() -> Error {
     Error::new("AccessDeniedException", message).status(403)
 }
 
-fn admit_token(cloud: &Cloud, target: &Target, headers: &HeaderMap) -> Result<()> {
+pub(super) fn admit_token(
+    cloud: &Cloud,
+    target: &Target,
+    headers: &HeaderMap,
+    action: &str,
+) -> Result<()> {
     let authorizer = authorizer::of(&target.version.body).ok_or_else(method_mismatch)?;
     authorizer::admit(cloud, authorizer, headers).map_err(
         |(Refusal::Token(why) | Refusal::Claim(why))| {
             Error::new("UnauthorizedException", why).status(401)
         },
-    )
+    )?;
+    policy::require(cloud, target, action)
 }
 
 fn signed_target(call: &Call) -> Result<Target> {
@@ -101,7 +107,7 @@ async fn with_token(
 ) -> Result<Response> {
     let target = resolve(&cloud, &arn, query.get("qualifier").map(String::as_str))?;
     let outcome = async {
-        admit_token(&cloud, &target, &headers)?;
+        admit_token(&cloud, &target, &headers, "InvokeAgentRuntime")?;
         relay(&cloud, &target, &headers, body, true).await
     };
     in_protocol(&target, outcome.await)
@@ -249,6 +255,6 @@ async fn stop_with_token(
     headers: HeaderMap,
 ) -> Result<Json<Value>> {
     let target = resolve(&cloud, &arn, query.get("qualifier").map(String::as_str))?;
-    admit_token(&cloud, &target, &headers)?;
+    admit_token(&cloud, &target, &headers, "StopRuntimeSession")?;
     stop(&cloud, &target, &headers).map(Json)
 }

@@ -1,10 +1,12 @@
 //! AgentCore Runtime. A runtime has numbered versions, and endpoints that each serve one of them.
 
 mod artifact;
+pub mod commands;
 mod configuration;
 pub mod control;
 pub mod endpoints;
 pub mod invocation;
+pub mod policy;
 mod sessions;
 
 pub use sessions::warm_up;
