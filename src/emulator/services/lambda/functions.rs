@@ -3,7 +3,9 @@
 use serde_json::{Value, json};
 
 use super::code::Code;
-use super::{Function, Functions, PRINCIPAL, conflict, instances, invalid, name_in};
+use super::{
+    Function, Functions, PRINCIPAL, check_revision, conflict, instances, invalid, name_in, split,
+};
 use crate::emulator::core::ids;
 use crate::emulator::core::tags::Tags;
 use crate::emulator::core::timing::{INJECTED_FAILURE, Phase, Wait};
@@ -45,7 +47,7 @@ const RESERVED_VARIABLES: [&str; 17] = [
 ];
 
 impl Function {
-    fn describe(&self, cloud: &Cloud) -> Value {
+    pub(super) fn describe(&self, cloud: &Cloud) -> Value {
         self.configuration.merged(match (self.creation.phase(cloud), self.update.phase(cloud)) {
             (Phase::Busy, _) => json!({"State": "Pending", "StateReason": "The function is being created.", "StateReasonCode": "Creating"}),
             (Phase::Failed, _) => json!({"State": "Failed", "StateReason": INJECTED_FAILURE, "StateReasonCode": "InternalError", "LastUpdateStatus": "Failed"}),
@@ -75,15 +77,7 @@ impl Function {
                 self.arn()
             )));
         }
-        if call
-            .optional("RevisionId")
-            .is_some_and(|revision| revision != self.configuration.text("RevisionId"))
-        {
-            return Err(Error::new(
-                "PreconditionFailedException",
-                "The Revision Id provided does not match the latest Revision Id.",
-            ));
-        }
+        check_revision(call, &self.configuration)?;
         self.configuration["RevisionId"] = ids::uuid().into();
         Ok(())
     }
@@ -103,7 +97,7 @@ fn configured(call: &Call, arn: &str, base: &Value) -> Result<Value> {
         || !input.list("FileSystemConfigs").is_empty()
     {
         return Err(Error::unsupported(
-            "Lambda versions, layers, file systems or VPCs",
+            "Lambda layers, file systems, VPCs or `Publish`",
         ));
     }
     let mut configuration = base.merged(input.pick(&SETTINGS)).merged(modified_now());
@@ -204,15 +198,19 @@ pub fn create(call: &Call, arn: &str) -> Result<Value> {
 }
 
 pub fn configuration(call: &Call, arn: &str) -> Result<Value> {
-    Ok(call.state::<Functions>()?.get(arn)?.describe(&call.cloud))
+    Ok(call
+        .state::<Functions>()?
+        .resolve(arn)?
+        .describe(&call.cloud))
 }
 
 pub fn get(call: &Call, arn: &str) -> Result<Value> {
     let functions = call.state::<Functions>()?;
-    let function = functions.get(arn)?;
+    let function = functions.resolve(arn)?;
     // Tags are left out when there are none, and from a caller who may not list them.
-    let tags = Some(&function.tags)
-        .filter(|tags| !tags.0.is_empty() && call.authorize("lambda:ListTags", arn).is_ok());
+    let tags = Some(&function.tags).filter(|tags| {
+        !tags.0.is_empty() && call.authorize("lambda:ListTags", split(arn).0).is_ok()
+    });
     Ok(
         json!({"Configuration": function.describe(&call.cloud), "Code": {"RepositoryType": "S3"}, "Tags": tags}),
     )
@@ -253,13 +251,15 @@ pub fn update_configuration(call: &Call, arn: &str) -> Result<Value> {
 }
 
 pub fn delete(call: &Call, arn: &str) -> Result<Value> {
-    let code = call.update(|functions: &mut Functions| {
-        let code = functions.get(arn)?.code.clone();
+    let function = call.update(|functions: &mut Functions| {
+        let function = functions.get(arn)?.clone();
         functions.by_name.remove(name_in(arn));
-        Ok(code)
+        Ok(function)
     })?;
-    instances::retire(&call.cloud, arn);
-    workload::discard_code(&call.cloud, &code)?;
+    for version in function.versions.values().chain([&function]) {
+        instances::retire(&call.cloud, version.arn());
+        workload::discard_code(&call.cloud, &version.code)?;
+    }
     Ok(json!({"StatusCode": 204}))
 }
 
@@ -271,13 +271,4 @@ pub fn list(call: &Call) -> Result<Value> {
         .map(|(name, function)| (name, function.configuration.clone()));
     let page = call.page(all, "Marker", "MaxItems", 50)?;
     Ok(json!({"Functions": page.items, "NextMarker": page.next}))
-}
-
-pub fn versions(call: &Call, arn: &str) -> Result<Value> {
-    let latest = call
-        .state::<Functions>()?
-        .get(arn)?
-        .configuration
-        .merged(json!({"FunctionArn": format!("{arn}:$LATEST")}));
-    Ok(json!({"Versions": [latest]}))
 }

@@ -98,7 +98,7 @@ impl Instances {
 
 fn start(cloud: &Arc<Cloud>, scope: &Scope, function: &Function) -> Result<Instance> {
     let configuration = &function.configuration;
-    let runtime = configuration.text("Runtime");
+    let (runtime, version) = (configuration.text("Runtime"), configuration.text("Version"));
     let (interpreter, arguments) = match runtime.strip_prefix("python") {
         Some(version) => (
             Interpreter::PythonLike(version.into()),
@@ -118,7 +118,7 @@ fn start(cloud: &Arc<Cloud>, scope: &Scope, function: &Function) -> Result<Insta
         role_arn: configuration.text("Role").into(),
         log_group: configuration["LoggingConfig"].text("LogGroup").into(),
         log_stream: format!(
-            "{}/[$LATEST]{}",
+            "{}/[{version}]{}",
             jiff::Timestamp::now().strftime("%Y/%m/%d"),
             ids::random(ids::HEX, 32)
         ),
@@ -129,7 +129,7 @@ fn start(cloud: &Arc<Cloud>, scope: &Scope, function: &Function) -> Result<Insta
         "LAMBDA_TASK_ROOT": TASK_ROOT,
         "AWS_EXECUTION_ENV": format!("AWS_Lambda_{runtime}"),
         "AWS_LAMBDA_FUNCTION_NAME": configuration["FunctionName"],
-        "AWS_LAMBDA_FUNCTION_VERSION": "$LATEST",
+        "AWS_LAMBDA_FUNCTION_VERSION": version,
         "AWS_LAMBDA_FUNCTION_MEMORY_SIZE": configuration["MemorySize"].to_string(),
         "AWS_LAMBDA_LOG_GROUP_NAME": identity.log_group,
         "AWS_LAMBDA_LOG_STREAM_NAME": identity.log_stream,
@@ -304,15 +304,16 @@ async fn execute(
     let seconds = configuration["Timeout"].as_u64().unwrap_or_default();
     let context = json!({
         "awsRequestId": id,
-        "invokedFunctionArn": function.arn(),
+        "invokedFunctionArn": function.invoked_as,
         "functionName": configuration["FunctionName"],
-        "functionVersion": "$LATEST",
+        "functionVersion": configuration["Version"],
         "memoryLimitInMB": configuration["MemorySize"].to_string(),
         "logGroupName": instance.identity.log_group,
         "clientContext": client_context,
         "deadline": (now() + seconds as f64) * 1000.0,
     });
-    log(format!("START RequestId: {id} Version: $LATEST"));
+    let version = configuration.text("Version");
+    log(format!("START RequestId: {id} Version: {version}"));
     process.set_frozen(false);
     let outcome = tokio::time::timeout(
         Duration::from_secs(seconds),

@@ -51,7 +51,7 @@ fn admitted(cloud: &Cloud, arn: &str, invoker: Invoker) -> Result<(Scope, Functi
             &function.policy(),
             principal,
             ACTION,
-            function.arn(),
+            &function.invoked_as,
             source_arn,
         ) =>
         {
@@ -153,6 +153,7 @@ pub(super) async fn buffered(call: &Call, arn: &str) -> Result<emulator::Reply> 
             .map(|_| StatusCode::ACCEPTED)?
             .into_response(),
         _ => {
+            let (_, function) = find(&call.cloud, arn)?;
             let reply = begin_call(call, arn)?.await?;
             let failed = reply.failed;
             let (failed, body) = match reply.bytes().await {
@@ -166,7 +167,10 @@ pub(super) async fn buffered(call: &Call, arn: &str) -> Result<emulator::Reply> 
             };
             let headers = [
                 ("content-type", "application/json"),
-                ("x-amz-executed-version", "$LATEST"),
+                (
+                    "x-amz-executed-version",
+                    function.configuration.text("Version"),
+                ),
             ];
             (
                 headers,

@@ -1,10 +1,11 @@
-//! Lambda: zip functions at `$LATEST`, their permissions, and their invocation.
+//! Lambda: zip functions, their versions, aliases and permissions, and their invocation.
 
 mod code;
 mod functions;
 mod instances;
 mod invocation;
 mod policy;
+mod versions;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -23,11 +24,14 @@ use crate::emulator::core::timing::Transition;
 use crate::emulator::{Call, Cloud, Error, Fields, Permission, Result, Scope, State, workload};
 
 const PRINCIPAL: &str = "lambda.amazonaws.com";
+const LATEST: &str = "$LATEST";
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 struct Functions {
     by_name: BTreeMap<String, Function>,
+    /// By name. A number is never used again, even after the function was deleted.
+    last_version: BTreeMap<String, u32>,
 }
 
 impl State for Functions {
@@ -44,6 +48,11 @@ struct Function {
     statements: Vec<Value>,
     creation: Transition,
     update: Transition,
+    versions: BTreeMap<u32, Function>,
+    aliases: BTreeMap<String, versions::Alias>,
+    /// The ARN that its caller used, in the copy that serves an invocation.
+    #[serde(skip)]
+    invoked_as: String,
 }
 
 impl Function {
@@ -53,6 +62,26 @@ impl Function {
 }
 
 impl Functions {
+    /// What a qualified or plain ARN runs, with the policy of exactly that ARN.
+    fn resolve(&self, arn: &str) -> Result<Function> {
+        let (function_arn, qualifier) = split(arn);
+        let function = self.get(function_arn)?;
+        let version = function.at(qualifier).ok_or_else(|| missing(arn))?;
+        let alias = function.aliases.get(qualifier);
+        Ok(Function {
+            configuration: version.configuration.clone(),
+            code: version.code.clone(),
+            tags: function.tags.clone(),
+            statements: alias
+                .map_or(&version.statements, |it| &it.statements)
+                .clone(),
+            creation: version.creation.clone(),
+            update: version.update.clone(),
+            invoked_as: arn.to_owned(),
+            ..Function::default()
+        })
+    }
+
     fn get(&self, arn: &str) -> Result<&Function> {
         self.by_name
             .get(name_in(arn))
@@ -65,6 +94,24 @@ impl Functions {
             .get_mut(name_in(arn))
             .filter(|function| function.arn() == arn)
             .ok_or_else(|| missing(arn))
+    }
+}
+
+/// A function's own ARN, and the version or alias that follows it.
+fn split(arn: &str) -> (&str, &str) {
+    match name_in(arn).split_once(':') {
+        Some((_, qualifier)) => (&arn[..arn.len() - qualifier.len() - 1], qualifier),
+        None => (arn, LATEST),
+    }
+}
+
+fn check_revision(call: &Call, current: &Value) -> Result<()> {
+    match call.optional("RevisionId") {
+        Some(revision) if revision != current.text("RevisionId") => Err(Error::new(
+            "PreconditionFailedException",
+            "The Revision Id provided does not match the latest Revision Id.",
+        )),
+        _ => Ok(()),
     }
 }
 
@@ -107,7 +154,7 @@ fn named_arn(call: &Call) -> String {
 fn find(cloud: &Cloud, arn: &str) -> Result<(Scope, Function)> {
     let arn = arn.trim_end_matches(":$LATEST");
     let scope = Arn::parse(arn).ok_or_else(|| missing(arn))?.scope;
-    let function = cloud.state::<Functions>(&scope)?.get(arn)?.clone();
+    let function = cloud.state::<Functions>(&scope)?.resolve(arn)?;
     Ok((scope, function))
 }
 
@@ -138,9 +185,19 @@ pub async fn handle(call: &Call) -> Result<crate::emulator::Reply> {
         "GetFunctionConfiguration" => functions::configuration(call, arn),
         "UpdateFunctionCode" => functions::update_code(call, arn),
         "UpdateFunctionConfiguration" => functions::update_configuration(call, arn),
+        "DeleteFunction" if call.optional("Qualifier") == Some(LATEST) => Err(invalid(
+            "$LATEST version cannot be deleted without deleting the function.",
+        )),
+        "DeleteFunction" if split(arn).1 != LATEST => versions::delete(call, arn),
         "DeleteFunction" => functions::delete(call, arn),
         "ListFunctions" => functions::list(call),
-        "ListVersionsByFunction" => functions::versions(call, arn),
+        "ListVersionsByFunction" => versions::list(call, arn),
+        "PublishVersion" => versions::publish(call, arn),
+        "CreateAlias" => versions::create_alias(call, arn),
+        "GetAlias" => versions::get_alias(call, arn),
+        "UpdateAlias" => versions::update_alias(call, arn),
+        "DeleteAlias" => versions::delete_alias(call, arn),
+        "ListAliases" => versions::list_aliases(call, arn),
         "GetFunctionCodeSigningConfig" => functions::configuration(call, arn)
             .map(|found| found.merged(json!({"CodeSigningConfigArn": ""}))),
         "AddPermission" => policy::add(call, arn),

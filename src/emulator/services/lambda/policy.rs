@@ -1,8 +1,8 @@
-//! A function's resource policy.
+//! The resource policies of a function, and of each of its versions and aliases.
 
 use serde_json::{Value, json};
 
-use super::{Function, Functions, conflict, invalid};
+use super::{Function, Functions, LATEST, conflict, invalid, missing, split};
 use crate::emulator::core::ids::Arn;
 use crate::emulator::{Call, Error, Fields, Result, Scope};
 
@@ -25,6 +25,29 @@ impl Function {
         };
         account == own.account || self.statements.iter().any(admits)
     }
+}
+
+/// Starts a change to the policy of exactly this ARN.
+fn statements<'a>(
+    call: &Call,
+    functions: &'a mut Functions,
+    arn: &str,
+) -> Result<&'a mut Vec<Value>> {
+    let (function_arn, qualifier) = split(arn);
+    let function = functions.get_mut(function_arn)?;
+    function.revise(call)?;
+    let found = match qualifier.parse::<u32>() {
+        Ok(number) => function
+            .versions
+            .get_mut(&number)
+            .map(|it| &mut it.statements),
+        Err(_) if qualifier == LATEST => Some(&mut function.statements),
+        Err(_) => function
+            .aliases
+            .get_mut(qualifier)
+            .map(|it| &mut it.statements),
+    };
+    found.ok_or_else(|| missing(arn))
 }
 
 fn statement(call: &Call, arn: &str) -> Result<Value> {
@@ -57,13 +80,12 @@ fn statement(call: &Call, arn: &str) -> Result<Value> {
 pub fn add(call: &Call, arn: &str) -> Result<Value> {
     let (id, statement) = (call.text("StatementId"), statement(call, arn)?);
     call.update(|functions: &mut Functions| {
-        let function = functions.get_mut(arn)?;
-        function.revise(call)?;
-        if function.statements.iter().any(|other| other.text("Sid") == id) {
+        let statements = statements(call, functions, arn)?;
+        if statements.iter().any(|other| other.text("Sid") == id) {
             return Err(conflict(format!("The statement id ({id}) provided already exists. Please provide a new statement id, or remove the existing statement.")));
         }
-        function.statements.push(statement.clone());
-        if function.policy().to_string().len() > MAX_POLICY_BYTES {
+        statements.push(statement.clone());
+        if functions.resolve(arn)?.policy().to_string().len() > MAX_POLICY_BYTES {
             return Err(Error::new("PolicyLengthExceededException", format!("The final policy size is bigger than the limit ({MAX_POLICY_BYTES}).")));
         }
         Ok(json!({"Statement": statement.to_string()}))
@@ -73,13 +95,11 @@ pub fn add(call: &Call, arn: &str) -> Result<Value> {
 pub fn remove(call: &Call, arn: &str) -> Result<Value> {
     let id = call.text("StatementId");
     call.update(|functions: &mut Functions| {
-        let function = functions.get_mut(arn)?;
-        function.revise(call)?;
-        let index = function
-            .statements
+        let statements = statements(call, functions, arn)?;
+        let index = statements
             .iter()
             .position(|statement| statement.text("Sid") == id);
-        function.statements.remove(index.ok_or_else(|| {
+        statements.remove(index.ok_or_else(|| {
             Error::not_found(format!("Statement {id} is not found in resource policy."))
         })?);
         Ok(json!({}))
@@ -88,7 +108,7 @@ pub fn remove(call: &Call, arn: &str) -> Result<Value> {
 
 pub fn get(call: &Call, arn: &str) -> Result<Value> {
     let functions = call.state::<Functions>()?;
-    let function = functions.get(arn)?;
+    let function = functions.resolve(arn)?;
     if function.statements.is_empty() {
         return Err(Error::not_found(
             "The resource you requested does not exist.",

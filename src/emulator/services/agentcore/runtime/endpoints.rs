@@ -13,9 +13,11 @@ use crate::emulator::core::timing::{Phase, Wait, now};
 use crate::emulator::services::agentcore::resources::{
     self, Life, Resource, Resources, Stage, edit, receipt,
 };
-use crate::emulator::services::agentcore::{SERVICE, conflict};
+use crate::emulator::services::agentcore::{SERVICE, conflict, quota};
 use crate::emulator::services::logs;
 use crate::emulator::{Call, Cloud, Error, Fields, Result};
+
+const MAX_ENDPOINTS: usize = 10;
 
 /// Null until the endpoint has first come up. A change that is under way or failed leaves it as it was.
 pub fn live_version<'a>(cloud: &Cloud, endpoint: &'a Resource) -> &'a Value {
@@ -96,6 +98,18 @@ fn require_changeable(call: &Call, resources: &Resources) -> Result<()> {
     require_settled(call, named(call, resources)?)
 }
 
+/// V2 keeps a version's snapshot only while an endpoint serves it, and otherwise builds it anew.
+fn wait_for(cloud: &Cloud, resources: &Resources, version: &Value) -> Wait {
+    let endpoints = resources.list(cloud, &endpoints_folder(version.text("agentRuntimeId")));
+    let mut served = endpoints.iter().map(|(_, it)| live_version(cloud, it));
+    if version["platformVersion"] == "V2" && !served.any(|it| *it == version["agentRuntimeVersion"])
+    {
+        Wait::RuntimeV2
+    } else {
+        Wait::RuntimeV1
+    }
+}
+
 fn put(call: &Call, resources: &mut Resources, name: &str, stage: Stage) -> Result<Value> {
     let id = call.text("agentRuntimeId");
     let runtime = find(&call.cloud, resources, id)?;
@@ -106,13 +120,12 @@ fn put(call: &Call, resources: &mut Resources, name: &str, stage: Stage) -> Resu
     let version = find_version(&call.cloud, resources, id, number)?
         .body
         .clone();
-    point(
-        call,
-        resources,
-        &version,
-        name,
-        Life::begin(call, stage, Wait::RuntimeV1),
-    )?;
+    let existing = resources.list(&call.cloud, &endpoints_folder(id));
+    if stage == Stage::Create && existing.len() >= MAX_ENDPOINTS {
+        return Err(quota("endpoints of an agent", MAX_ENDPOINTS));
+    }
+    let life = Life::begin(call, stage, wait_for(&call.cloud, resources, &version));
+    point(call, resources, &version, name, life)?;
     let endpoint = resources
         .get_mut(&endpoint_path(id, name))
         .ok_or_else(|| missing(name))?;

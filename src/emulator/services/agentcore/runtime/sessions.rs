@@ -16,9 +16,10 @@ use crate::emulator::services::agentcore::{SERVICE, quota};
 use crate::emulator::workload::{self, Handle, Identity, Workload};
 use crate::emulator::{Cloud, Error, Fields, Result, Scope};
 
-/// Idle sessions beyond these end early, least recently used first, as if they had timed out.
+/// Idle sessions beyond these lose their process, least recently used first, but keep their version.
 const KEPT_SESSIONS: usize = 4;
 const MAX_SESSIONS: usize = 32;
+const IDLE_TIMEOUT: &str = "idleRuntimeSessionTimeout";
 
 /// An endpoint and the version that it serves.
 #[derive(Clone)]
@@ -58,6 +59,26 @@ impl Target {
 
     pub fn id(&self) -> &str {
         self.version.body.text("agentRuntimeId")
+    }
+
+    /// The same endpoint with an earlier version, if that still exists.
+    fn at(&self, cloud: &Cloud, number: &str) -> Option<Self> {
+        let resources = cloud.state::<Resources>(&self.scope).ok()?;
+        let version = find_version(cloud, &resources, self.id(), number).ok()?;
+        Some(Self {
+            version: version.clone(),
+            ..self.clone()
+        })
+    }
+
+    /// Under `dev`, DEFAULT drops the sessions of older code, so that a save shows at once.
+    fn follows_saves(&self, cloud: &Cloud) -> bool {
+        cloud.options.live && self.endpoint == DEFAULT_ENDPOINT
+    }
+
+    fn has_reached(&self, limit: &str, since: Instant) -> bool {
+        Some(since.elapsed().as_secs())
+            >= self.version.body["lifecycleConfiguration"][limit].as_u64()
     }
 
     fn number(&self) -> &str {
@@ -119,21 +140,20 @@ impl Session {
     }
 
     fn is_over(&self, cloud: &Cloud, target: &Target) -> bool {
-        let lifecycle = &target.version.body["lifecycleConfiguration"];
-        let past = |since: Instant, limit: &str| {
-            Some(since.elapsed().as_secs()) >= lifecycle[limit].as_u64()
-        };
         let timed_out = self.is_idle()
-            && (past(self.used, "idleRuntimeSessionTimeout") || past(self.began, "maxLifetime"));
+            && (target.has_reached(IDLE_TIMEOUT, self.used)
+                || target.has_reached("maxLifetime", self.began));
         self.handle.has_ended()
             || timed_out
-            || (cloud.options.live && self.version != target.number())
+            || (target.follows_saves(cloud) && self.version != target.number())
     }
 }
 
 #[derive(Default)]
 struct Pool {
     sessions: HashMap<String, Session>,
+    /// The version and last use of each session that has lost its process.
+    evicted: HashMap<String, (String, Instant)>,
     spare: Option<Session>,
 }
 
@@ -142,9 +162,21 @@ struct Pool {
 struct Pools(Mutex<HashMap<String, Pool>>);
 
 impl Pool {
+    fn evict(&mut self, id: String) {
+        if let Some(session) = self.sessions.remove(&id) {
+            self.evicted.insert(id, (session.version, session.used));
+        }
+    }
+
+    fn free_contract_port(&mut self) {
+        let sessions = self.sessions.iter();
+        let holders = sessions.filter(|(_, it)| it.is_idle() && it.holds_contract_port());
+        for id in holders.map(|(id, _)| id.clone()).collect_vec() {
+            self.evict(id);
+        }
+    }
+
     fn make_room(&mut self) -> Result<()> {
-        self.sessions
-            .retain(|_, session| !(session.is_idle() && session.holds_contract_port()));
         let excess = (self.sessions.len() + 1).saturating_sub(KEPT_SESSIONS);
         let idle = self
             .sessions
@@ -152,7 +184,7 @@ impl Pool {
             .filter(|(_, session)| session.is_idle())
             .sorted_by_key(|(_, session)| session.used);
         for id in idle.take(excess).map(|(id, _)| id.clone()).collect_vec() {
-            self.sessions.remove(&id);
+            self.evict(id);
         }
         match self.sessions.values().any(Session::holds_contract_port) {
             true => Err(quota(
@@ -196,11 +228,26 @@ pub fn lease(cloud: &Arc<Cloud>, target: &Target, id: &str) -> Result<Lease> {
     let pool = pools.entry(target.arn()).or_default();
     pool.sessions
         .retain(|_, session| !session.is_over(cloud, target));
+    pool.evicted.retain(|_, (_, used)| {
+        !target.follows_saves(cloud) && !target.has_reached(IDLE_TIMEOUT, *used)
+    });
+    if !pool.sessions.contains_key(id) {
+        // The port is this machine's, whichever endpoint holds it.
+        pools.values_mut().for_each(Pool::free_contract_port);
+    }
+    let pool = pools.entry(target.arn()).or_default();
     if !pool.sessions.contains_key(id) {
         pool.make_room()?;
-        let session = pool
-            .take_spare(target)
-            .map_or_else(|| target.start(cloud), Ok)?;
+        let earlier = pool
+            .evicted
+            .remove(id)
+            .filter(|(version, _)| version != target.number());
+        let session = match earlier.and_then(|(version, _)| target.at(cloud, &version)) {
+            Some(earlier) => earlier.start(cloud)?,
+            None => pool
+                .take_spare(target)
+                .map_or_else(|| target.start(cloud), Ok)?,
+        };
         pool.sessions.insert(
             id.to_owned(),
             Session {
@@ -246,16 +293,15 @@ impl Drop for Lease {
 
 /// Says whether there was such a session.
 pub fn stop(cloud: &Cloud, target: &Target, id: &str) -> bool {
-    let session = cloud
-        .shared::<Pools>()
-        .0
-        .lock()
-        .get_mut(&target.arn())
-        .and_then(|pool| pool.sessions.remove(id));
+    let pools = cloud.shared::<Pools>();
+    let (session, evicted) = match pools.0.lock().get_mut(&target.arn()) {
+        Some(pool) => (pool.sessions.remove(id), pool.evicted.remove(id)),
+        None => return false,
+    };
     if let Some(process) = session.as_ref().and_then(|it| it.handle.started()) {
         process.kill();
     }
-    session.is_some()
+    session.is_some() || evicted.is_some()
 }
 
 /// Ends the sessions of every endpoint whose ARN is `arn` or lies below it, and counts the processes.
