@@ -1,5 +1,8 @@
-# Pushing a tag such as v0.1.0 drafts a release with a binary for each system.
-# Started by hand, it builds and tries the binaries and releases nothing.
+# Pushing a tag such as v0.1.0 drafts a release with a wheel for each system. Started by hand, it builds
+# and tries the wheels and releases nothing.
+#
+# Once the project holds its name on PyPI, add this workflow there as a trusted publisher, with the
+# environment `pypi`, and set the repository variable PUBLISH_TO_PYPI to true: a tag then publishes too.
 name: release
 
 on:
@@ -20,9 +23,8 @@ jobs:
       fail-fast: false
       matrix:
         include:
-          # The oldest Ubuntu on offer, because a binary needs the glibc that it was built on.
-          - { runner: ubuntu-22.04, target: x86_64-unknown-linux-gnu }
-          - { runner: ubuntu-22.04-arm, target: aarch64-unknown-linux-gnu }
+          - { runner: ubuntu-24.04, target: x86_64-unknown-linux-gnu }
+          - { runner: ubuntu-24.04-arm, target: aarch64-unknown-linux-gnu }
           - { runner: macos-15-intel, target: x86_64-apple-darwin }
           - { runner: macos-15, target: aarch64-apple-darwin }
           - { runner: windows-2025, target: x86_64-pc-windows-msvc }
@@ -49,31 +51,23 @@ jobs:
             echo "::error::The tag is $GITHUB_REF_NAME, and Cargo.toml has version $version."
             exit 1
           fi
-      - name: Build
-        run: cargo +stable install --locked --path . --target "$TARGET" --root built
-      - name: Try the binary
+      - name: Build the wheel
+        uses: PyO3/maturin-action@v1
+        with:
+          target: ${{ matrix.target }}
+          # On Linux, a container with an old glibc, because a binary needs the one that it was built on.
+          manylinux: "2_28"
+          args: --release --locked --compatibility pypi --out wheels
+      - name: Try the wheel
         run: |
-          corelift="$PWD/built/bin/corelift"
+          python -m pip install --no-index --find-links wheels corelift
           mkdir "$RUNNER_TEMP/new app"
           cd "$RUNNER_TEMP/new app"
-          "$corelift" init --name released
-          "$corelift" deploy --local --yes
-          "$corelift" invoke --local Hello
-          "$corelift" destroy --local --yes
-      - name: Pack
-        run: |
-          mkdir archives
-          cp LICENSE README.md built/bin
-          cd built/bin
-          if [[ $RUNNER_OS == Windows ]]; then
-            7z a "../../archives/corelift-$TARGET.zip" corelift.exe LICENSE README.md
-          else
-            tar -czf "../../archives/corelift-$TARGET.tar.gz" corelift LICENSE README.md
-          fi
+          bash "$GITHUB_WORKSPACE/tests/first-deploy" corelift
       - uses: actions/upload-artifact@v7
         with:
           name: ${{ matrix.target }}
-          path: archives/*
+          path: wheels/*
           if-no-files-found: error
 
   draft:
@@ -93,3 +87,17 @@ jobs:
         run: |
           sha256sum corelift-* > SHA256SUMS
           gh release create "$GITHUB_REF_NAME" --draft --verify-tag --generate-notes corelift-* SHA256SUMS
+
+  publish:
+    if: github.ref_type == 'tag' && vars.PUBLISH_TO_PYPI == 'true'
+    needs: build
+    runs-on: ubuntu-24.04
+    environment: pypi
+    permissions:
+      id-token: write
+    steps:
+      - uses: actions/download-artifact@v8
+        with:
+          merge-multiple: true
+          path: dist
+      - uses: pypa/gh-action-pypi-publish@release/v1
