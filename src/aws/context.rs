@@ -31,6 +31,8 @@ const CONCURRENT_TARGET_CHANGES: usize = 5;
 pub struct Aws {
     pub place: Place,
     pub caller_arn: String,
+    /// The emulator of `--local`, where nothing takes time to spread.
+    pub is_local: bool,
     artifacts: Option<Arc<dyn Artifacts>>,
     config: Arc<SdkConfig>,
     clients: Arc<Clients>,
@@ -91,6 +93,7 @@ impl Aws {
         Ok(Self {
             place: Place::new(&present(identity.account, "account")?, endpoints),
             caller_arn: present(identity.arn, "caller ARN")?,
+            is_local: connection.local_endpoint.is_some(),
             artifacts: None,
             config: Arc::new(config),
             clients: Arc::default(),

@@ -16,6 +16,7 @@ use crate::hint::{problem, with_hint};
 pub async fn apply(app: &App, session: &Session, cleared: Cleared) -> Result<Outcome> {
     let proposal = cleared.proposal();
     let (intent, mut report) = (proposal.intent, plan::json(proposal));
+    let before = proposal.plan.state.clone();
     let progress = Progress::start(&app.out);
     let _writing = app.writing().await;
     let applied = cleared
@@ -23,6 +24,7 @@ pub async fn apply(app: &App, session: &Session, cleared: Cleared) -> Result<Out
         .await;
     drop(progress);
     let applied = applied?;
+    outcome::show_pending(&app.out, &before, &applied.state);
     if applied.is_complete() {
         return Ok(applied);
     }

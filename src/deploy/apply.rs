@@ -6,10 +6,10 @@ use std::time::Duration;
 use anyhow::Result;
 use tokio_util::sync::CancellationToken;
 
-use super::{Intent, Proposal, Session};
+use super::{Intent, Proposal, Session, drain};
 use crate::build::{Artifacts, Pin};
 use crate::engine::lock::Claim;
-use crate::engine::{Apply, Builds, Engine, Listener, Outcome, State};
+use crate::engine::{Apply, Builds, Engine, Hooks, Listener, Outcome, State};
 use crate::hint::problem;
 use crate::stack::address;
 
@@ -59,6 +59,10 @@ impl Proposal {
             store: session.store.clone(),
             claim: claim(session, self.intent)?,
             builds,
+            hooks: Hooks {
+                drain: Some(drain::hook(session.aws.clone())),
+                ..Hooks::default()
+            },
             listener,
             stop,
         };

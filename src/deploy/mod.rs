@@ -2,6 +2,7 @@
 
 mod apply;
 mod deployed;
+mod drain;
 pub mod gate;
 mod project;
 mod proposal;

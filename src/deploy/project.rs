@@ -127,7 +127,11 @@ impl Project {
             .iter()
             .map(|node| (node.kind, &node.spec))
             .collect();
-        let families = [self.names.role(&place.region, ""), self.names.of("")];
+        let families = [
+            self.names.role(&place.region, ""),
+            self.names.of(""),
+            self.names.agentcore(""),
+        ];
         aws::deployer_policy(place, &resources, &families, read_only)
     }
 }

@@ -145,6 +145,7 @@ impl Proposal {
                         )
                     })
                     .collect::<BTreeMap<_, _>>(),
+                now: jiff::Timestamp::now(),
             },
             Intent::Destroy { keep_data } => Goal::Destroy {
                 keep: keep_data.then(|| [address::BUCKET.id().to_owned()].into()),

@@ -1,6 +1,6 @@
 //! Carries out a plan under the lock, every step as early as it can run.
 //!
-//! There is no rollback: a failure stops what depends on it, and the next run continues.
+//! A failure stops what depends on it, and the next run continues.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
@@ -20,7 +20,7 @@ use super::lock::{Claim, Lease, LeaseLost, Lock};
 use super::perform::Performer;
 use super::schedule::{Steps, schedule};
 use super::step::{Interrupted, Scope, unless_stopped};
-use super::{Engine, Event, Outcome, Plan, Snapshot, Step, Store, Verb};
+use super::{Engine, Event, Hook, Hooks, Outcome, Outputs, Plan, Snapshot, Step, Store, Verb};
 use crate::hint::{problem, with_hint};
 
 /// Above what the usual stack can use, so it only holds back stacks with many tools.
@@ -38,6 +38,7 @@ pub struct Apply {
     pub store: Arc<dyn Store>,
     pub claim: Claim,
     pub builds: Builds,
+    pub hooks: Hooks,
     pub listener: Listener,
     pub stop: CancellationToken,
 }
@@ -75,17 +76,19 @@ impl<C: Send + Sync + 'static> Engine<C> {
                 "run the same command again to see a new plan",
             ));
         }
-        let journal = Journal::new(store, apply.snapshot, plan.state.clone());
+        let journal = Arc::new(Journal::new(store, apply.snapshot, plan.state.clone()));
         journal.save().await?;
         let run = Run {
-            steps: schedule(&graph, &plan, apply.builds.keys()),
+            steps: schedule(&graph, &plan, apply.builds.keys(), &apply.hooks),
             performer: Arc::new(Performer {
                 engine: self,
+                to_set_aside: plan.set_aside.clone().into(),
                 graph,
                 plan,
                 journal,
             }),
             builds: apply.builds,
+            hooks: apply.hooks,
             listener: apply.listener,
             stop: apply.stop,
             lease,
@@ -93,10 +96,16 @@ impl<C: Send + Sync + 'static> Engine<C> {
         let performer = run.performer.clone();
         let mut outcome = run.all_steps().await?;
         let Performer { journal, .. } = performer.as_ref();
+        let has_switched = outcome.has_switched();
         outcome.state = journal.with(|state| {
-            if !performer.plan.destroys {
-                state.outputs = performer.graph.resolved_outputs(state);
-            }
+            let graph = &performer.graph;
+            state.outputs = if performer.plan.destroys {
+                Outputs::new()
+            } else if has_switched {
+                graph.resolved_outputs(|id| state.resources.get(id))
+            } else {
+                graph.resolved_outputs(|id| state.before_switch(id))
+            };
             state.clone()
         });
         let saved = if performer.plan.destroys && outcome.state.resources.is_empty() {
@@ -116,6 +125,7 @@ struct Run<C> {
     steps: Steps,
     performer: Arc<Performer<C>>,
     builds: Builds,
+    hooks: Hooks,
     listener: Listener,
     stop: CancellationToken,
     lease: Lease,
@@ -152,15 +162,16 @@ impl<C: Send + Sync + 'static> Run<C> {
                 break;
             };
             let (index, started, result) = joined?;
-            let step = &self.steps[index];
-            if let Err(error) = result {
-                (self.listener)(step, Event::Failed);
-                if !Interrupted::caused(&error) {
-                    outcome.failures.push((step.clone(), error));
+            if let Some(step) = &self.steps[index] {
+                if let Err(error) = result {
+                    (self.listener)(step, Event::Failed);
+                    if !Interrupted::caused(&error) {
+                        outcome.failures.push((step.clone(), error));
+                    }
+                    continue;
                 }
-                continue;
+                (self.listener)(step, self.ending(step));
             }
-            (self.listener)(step, Event::Finished);
             let (took, ended) = (started.elapsed(), Instant::now());
             done.insert(index, StepTime { took, ended });
             for next in self.steps.neighbors_directed(index, Outgoing) {
@@ -174,7 +185,7 @@ impl<C: Send + Sync + 'static> Run<C> {
             .steps
             .node_indices()
             .filter(|index| !done.contains_key(index))
-            .map(|index| self.steps[index].clone())
+            .filter_map(|index| self.steps[index].clone())
             .filter(|step| outcome.failures.iter().all(|(failed, _)| failed != step))
             .collect();
         outcome.interrupted = self.stop.is_cancelled();
@@ -184,24 +195,57 @@ impl<C: Send + Sync + 'static> Run<C> {
     }
 
     fn start(&mut self, index: NodeIndex) -> Result<BoxFuture<'static, Result<()>>> {
-        let step = self.steps[index].clone();
-        let rules = find(&self.performer.engine.kinds, &step.kind)?.rules;
-        let usual_wait = rules.usual_wait.filter(|_| step.verb == Verb::Wait);
+        let Some(step) = self.steps[index].clone() else {
+            return Ok(Box::pin(async { Ok(()) }));
+        };
+        let usual_wait = match step.verb {
+            Verb::Wait => {
+                find(&self.performer.engine.kinds, &step.kind)?
+                    .rules
+                    .usual_wait
+            }
+            _ => None,
+        };
         (self.listener)(&step, Event::Started { usual_wait });
         let (listener, reporting) = (self.listener.clone(), step.clone());
         let scope = Scope {
             report: Arc::new(move |status| listener(&reporting, Event::Status(status))),
             stop: self.stop.clone(),
         };
-        let build = (step.verb == Verb::Build).then(|| self.builds.remove(&step.id));
+        if step.verb == Verb::Build
+            && let Some(build) = self.builds.remove(&step.id)
+        {
+            return Ok(Box::pin(scope.run(async { unless_stopped(build).await? })));
+        }
         let (performer, lease) = (self.performer.clone(), self.lease.clone());
-        let work = async move {
-            match build.flatten() {
-                Some(build) => unless_stopped(build).await?,
-                None => lease.guard(performer.perform(&step)).await,
-            }
+        let work = match self.take_hook(&step) {
+            Some(hook) => Box::pin(async move {
+                // A hook may take minutes, which makes it a likely moment to be killed.
+                performer.journal.save().await?;
+                hook(performer.journal.clone()).await
+            }) as BoxFuture<_>,
+            None => Box::pin(async move { performer.perform(&step).await }),
         };
-        Ok(Box::pin(scope.run(work)))
+        Ok(Box::pin(scope.run(async move { lease.guard(work).await })))
+    }
+
+    fn ending(&self, step: &Step) -> Event {
+        let journal = &self.performer.journal;
+        if step.verb == Verb::Delete && journal.with(|state| state.resources.contains_key(&step.id))
+        {
+            Event::LeftPending
+        } else {
+            Event::Finished
+        }
+    }
+
+    fn take_hook(&mut self, step: &Step) -> Option<Hook> {
+        match step.verb {
+            Verb::Check if *step == Step::check_staged() => self.hooks.check_staged.take(),
+            Verb::Check => self.hooks.check_live.take(),
+            Verb::Drain => self.hooks.drain.take(),
+            _ => None,
+        }
     }
 }
 
@@ -210,7 +254,7 @@ fn longest_chain(steps: &Steps, done: &HashMap<NodeIndex, StepTime>) -> Vec<(Ste
     let last = done.keys().copied().max_by_key(ended);
     let earlier = |&index: &NodeIndex| steps.neighbors_directed(index, Incoming).max_by_key(ended);
     let mut chain: Vec<_> = std::iter::successors(last, earlier)
-        .map(|index| (steps[index].clone(), done[&index].took))
+        .filter_map(|index| Some((steps[index].clone()?, done[&index].took)))
         .collect();
     chain.reverse();
     chain

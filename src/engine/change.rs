@@ -1,6 +1,6 @@
 //! A plan: the changes that people review, and what an apply needs to carry them out.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -36,6 +36,9 @@ pub struct Change {
     pub reason: Option<String>,
     /// What would be lost for good.
     pub data_loss: Option<String>,
+    /// It has to go before its replacement can be made, so for a while there is none.
+    #[serde(default)]
+    pub outage: bool,
     /// Something happened to the resource outside corelift.
     pub drift: bool,
     pub fields: Vec<FieldChange>,
@@ -49,6 +52,7 @@ impl Change {
             action,
             reason: None,
             data_loss: None,
+            outage: false,
             drift: false,
             fields: Vec::new(),
         }
@@ -64,9 +68,21 @@ pub struct Plan {
     pub foreign: BTreeSet<String>,
     /// Unchanged, but not yet seen ready.
     pub unsettled: BTreeSet<String>,
+    /// No longer in the graph, but left as they are for the reason given.
+    pub spared: BTreeMap<String, String>,
     /// The state to start from: what was found, and nothing that is gone.
     pub state: State,
     pub observed: Observed,
+    /// What was observed, by the ids that `state` has.
+    pub(super) live: Observed,
+    /// The id under which each resource waits for its delete, once its replacement is begun.
+    pub(super) set_aside: BTreeMap<String, String>,
+    /// Those to widen first, and to narrow once the old release has stopped.
+    pub(super) narrowed: BTreeSet<String>,
+    /// Those whose old versions may go.
+    pub(super) pruned: BTreeSet<String>,
+    /// The pending deletes that are tried now.
+    pub(super) retried: BTreeSet<String>,
     /// Those to update although no field differs.
     pub(super) forced: BTreeSet<String>,
     pub(super) destroys: bool,
@@ -80,6 +96,9 @@ impl Plan {
 
     /// Whether an apply would neither change, await nor record anything.
     pub fn is_idle(&self, saved: &State) -> bool {
-        self.changes.is_empty() && self.unsettled.is_empty() && self.state == *saved
+        self.changes.is_empty()
+            && self.unsettled.is_empty()
+            && self.retried.is_empty()
+            && self.state == *saved
     }
 }

@@ -7,18 +7,21 @@ use anyhow::{Context, Result};
 use async_trait::async_trait;
 use serde_json::Value;
 
-use super::{Kind, Live, Outputs, Rules};
+use super::{Kind, Live, Mentions, Outputs, Pending, Rules};
 use crate::hint::problem;
 
 #[async_trait]
 pub trait Operations<C>: Send + Sync {
     fn normalize(&self, spec: &Value) -> Result<Value>;
     fn artifact(&self, spec: &Value) -> Result<Option<String>>;
+    fn widened(&self, spec: &Value, live: &Value) -> Result<Option<Value>>;
     async fn read(&self, cx: &C, spec: &Value, known: &Outputs) -> Result<Option<Live<Value>>>;
     async fn create(&self, cx: &C, spec: &Value) -> Result<Outputs>;
     async fn update(&self, cx: &C, spec: &Value, live: &Live<Value>) -> Result<Outputs>;
     async fn wait_ready(&self, cx: &C, spec: &Value, outputs: &Outputs) -> Result<()>;
     async fn delete(&self, cx: &C, spec: &Value, outputs: &Outputs) -> Result<()>;
+    async fn retire(&self, cx: &C, spec: &Value, outputs: &Outputs) -> Result<Option<Pending>>;
+    async fn prune(&self, cx: &C, spec: &Value, in_use: &Mentions) -> Result<()>;
 }
 
 pub struct KindOps<C> {
@@ -76,6 +79,11 @@ impl<K: Kind> Operations<K::Context> for Typed<K> {
         Ok(typed::<K>(spec)?.artifact().map(str::to_owned))
     }
 
+    fn widened(&self, spec: &Value, live: &Value) -> Result<Option<Value>> {
+        let widened = typed::<K>(spec)?.widened(&typed(live)?)?;
+        widened.map(untyped).transpose()
+    }
+
     async fn read(
         &self,
         cx: &K::Context,
@@ -105,5 +113,18 @@ impl<K: Kind> Operations<K::Context> for Typed<K> {
 
     async fn delete(&self, cx: &K::Context, spec: &Value, outputs: &Outputs) -> Result<()> {
         typed::<K>(spec)?.delete(cx, outputs).await
+    }
+
+    async fn retire(
+        &self,
+        cx: &K::Context,
+        spec: &Value,
+        outputs: &Outputs,
+    ) -> Result<Option<Pending>> {
+        typed::<K>(spec)?.retire(cx, outputs).await
+    }
+
+    async fn prune(&self, cx: &K::Context, spec: &Value, in_use: &Mentions) -> Result<()> {
+        typed::<K>(spec)?.prune(cx, in_use).await
     }
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{State, Step};
+use super::{State, Step, Verb};
 
 #[derive(Clone, Debug)]
 pub enum Event {
@@ -12,6 +12,8 @@ pub enum Event {
     /// What the step is doing or waiting for.
     Status(String),
     Finished,
+    /// In place of `Finished`, for a delete that has to wait.
+    LeftPending,
     Failed,
 }
 
@@ -30,5 +32,16 @@ pub struct Outcome {
 impl Outcome {
     pub fn is_complete(&self) -> bool {
         self.failures.is_empty() && self.not_done.is_empty()
+    }
+
+    /// Whether all was written and checked, so that at most the cleaning up remains.
+    pub fn has_switched(&self) -> bool {
+        let failed = self.failures.iter().map(|(step, _)| step);
+        failed.chain(&self.not_done).all(|step| {
+            matches!(
+                step.verb,
+                Verb::Drain | Verb::Narrow | Verb::Delete | Verb::Prune
+            )
+        })
     }
 }

@@ -3,10 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::erased::find;
 use super::reference::{Handle, Need, OPEN, Reference, fill, fill_text};
-use super::{Kind, Outputs, State};
+use super::{Kind, KindOps, Outputs, Record};
 
 #[derive(Clone, Debug, Default)]
 pub struct Graph {
@@ -14,20 +16,46 @@ pub struct Graph {
     positions: BTreeMap<String, usize>,
     /// The stack's outputs, which may hold placeholders.
     pub outputs: Outputs,
+    /// The hashes or digests that earlier releases still need, by the resource that holds them.
+    pub kept_artifacts: BTreeMap<String, BTreeSet<String>>,
 }
 
-#[derive(Clone, Debug)]
-pub struct Node {
+/// When a resource is written. A phase starts once all of the one before it is ready.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Phase {
+    #[default]
+    Stage,
+    /// Moves users to what was staged.
+    Switch,
+    /// What works only with the new release.
+    Publish,
+}
+
+/// One that was stored is read back as a `Node<String>`, for [`Graph::insert`].
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Node<KindName = &'static str> {
     pub id: String,
-    pub kind: &'static str,
+    pub kind: KindName,
     pub spec: Value,
     /// The hash of what it builds.
     pub artifact: Option<String>,
+    /// The resources that its spec refers to.
     pub needs: BTreeMap<String, Need>,
+    /// Others that have to be ready before it is written.
+    pub after: BTreeSet<String>,
+    pub phase: Phase,
     /// The resources that it lives inside, and so shares an owner with.
     pub parents: BTreeSet<String>,
     /// Its deletion need not wait for the deletion of what refers to it.
     pub deletes_early: bool,
+}
+
+impl Node {
+    pub(super) fn waits_for(&self) -> impl Iterator<Item = (&str, Need)> {
+        let needs = self.needs.iter().map(|(id, need)| (id.as_str(), *need));
+        needs.chain(self.after.iter().map(|id| (id.as_str(), Need::Ready)))
+    }
 }
 
 impl Graph {
@@ -35,28 +63,55 @@ impl Graph {
         let id = id.into();
         let artifact = spec.artifact().map(str::to_owned);
         let spec = serde_json::to_value(spec)?;
-        let parents = (K::RULES.found_by.iter())
+        let parents = K::RULES
+            .found_by
+            .iter()
             .filter_map(|path| field(&spec, path))
             .flat_map(|value| needs_of(value).into_keys())
             .collect();
-        let earlier = self.positions.insert(id.clone(), self.nodes.len());
-        anyhow::ensure!(earlier.is_none(), "two resources have the id `{id}`");
-        self.nodes.push(Node {
-            id: id.clone(),
+        self.push(Node {
+            id,
             kind: K::RULES.name,
             needs: needs_of(&spec),
+            after: BTreeSet::new(),
+            phase: Phase::default(),
             spec,
             artifact,
             parents,
             deletes_early: false,
-        });
+        })
+    }
+
+    /// Adds a node that was stored, after those that it needs.
+    pub fn insert<C>(&mut self, stored: Node<String>, kinds: &[KindOps<C>]) -> Result<Handle> {
+        self.push(Node {
+            kind: find(kinds, &stored.kind)?.rules.name,
+            id: stored.id,
+            spec: stored.spec,
+            artifact: stored.artifact,
+            needs: stored.needs,
+            after: stored.after,
+            phase: stored.phase,
+            parents: stored.parents,
+            deletes_early: stored.deletes_early,
+        })
+    }
+
+    fn push(&mut self, node: Node) -> Result<Handle> {
+        let id = node.id.clone();
+        let earlier = self.positions.insert(id.clone(), self.nodes.len());
+        anyhow::ensure!(earlier.is_none(), "two resources have the id `{id}`");
+        self.nodes.push(node);
         Ok(Handle { id })
     }
 
     /// Makes `later` wait for a resource that its spec does not mention.
     pub fn order(&mut self, later: &Handle, earlier: &Handle) {
-        let node = self.node_mut(later);
-        node.needs.insert(earlier.id.clone(), Need::Ready);
+        self.node_mut(later).after.insert(earlier.id.clone());
+    }
+
+    pub fn set_phase(&mut self, resource: &Handle, phase: Phase) {
+        self.node_mut(resource).phase = phase;
     }
 
     pub fn delete_early(&mut self, resource: &Handle) {
@@ -68,13 +123,31 @@ impl Graph {
         &self.nodes
     }
 
+    pub fn nodes_mut(&mut self) -> impl Iterator<Item = &mut Node> {
+        self.nodes.iter_mut()
+    }
+
     pub fn get(&self, id: &str) -> Option<&Node> {
         self.positions.get(id).map(|&index| &self.nodes[index])
     }
 
-    /// The stack's outputs, as far as the resources behind them exist.
-    pub(super) fn resolved_outputs(&self, state: &State) -> Outputs {
-        let mut lookup = |to: Reference| state.output(to.resource, to.output).map(str::to_owned);
+    /// Each node's own phase, or the latest among those that it waits for.
+    pub(super) fn phases(&self) -> BTreeMap<&str, Phase> {
+        let mut phases = BTreeMap::new();
+        for node in &self.nodes {
+            let earlier = node.waits_for().filter_map(|(id, _)| phases.get(id));
+            let phase = earlier.copied().fold(node.phase, Phase::max);
+            phases.insert(node.id.as_str(), phase);
+        }
+        phases
+    }
+
+    /// The stack's outputs, as far as `record_of` has the resources behind them.
+    pub(super) fn resolved_outputs<'a>(
+        &self,
+        record_of: impl Fn(&str) -> Option<&'a Record>,
+    ) -> Outputs {
+        let mut lookup = |to: Reference| record_of(to.resource)?.outputs.get(to.output).cloned();
         self.outputs
             .iter()
             .map(|(name, text)| (name.clone(), fill_text(text, &mut lookup)))

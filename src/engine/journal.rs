@@ -9,14 +9,14 @@ use super::Store;
 use super::state::{KEY, Snapshot, State};
 use crate::hint::problem;
 
-pub(super) struct Journal {
+pub struct Journal {
     store: Arc<dyn Store>,
     current: Mutex<State>,
     saved: tokio::sync::Mutex<Snapshot>,
 }
 
 impl Journal {
-    pub fn new(store: Arc<dyn Store>, saved: Snapshot, current: State) -> Self {
+    pub(super) fn new(store: Arc<dyn Store>, saved: Snapshot, current: State) -> Self {
         Self {
             store,
             current: Mutex::new(current),
@@ -55,7 +55,7 @@ impl Journal {
         Ok(())
     }
 
-    pub async fn discard(&self) -> Result<()> {
+    pub(super) async fn discard(&self) -> Result<()> {
         match &self.saved.lock().await.revision {
             Some(revision) => self.store.delete(KEY, Some(revision)).await,
             None => Ok(()),

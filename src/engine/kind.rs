@@ -1,13 +1,19 @@
 //! What a resource kind tells the engine about itself.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::time::Duration;
 
 use anyhow::Result;
 use async_trait::async_trait;
-use serde::{Serialize, de::DeserializeOwned};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+
+use super::Mentions;
 
 /// What other resources may refer to: ids, ARNs, URLs. Kept in state, so never a secret.
+///
+/// `arn`, `id` and `uri` are its identity: it is not deleted while a spec names one of them.
 pub type Outputs = BTreeMap<String, String>;
 
 /// One kind of resource. The implementing struct is its spec: the fields that corelift manages.
@@ -29,6 +35,12 @@ pub trait Kind: Serialize + DeserializeOwned + Send + Sync + 'static {
         None
     }
 
+    /// A spec that also serves what ran under `live`, if `self` does not. An update writes that
+    /// one, and `self` once the old release has stopped.
+    fn widened(&self, _live: &Self) -> Result<Option<Self>> {
+        Ok(None)
+    }
+
     /// Finds the resource, by the ids in `known` if there are any, else by name and tag.
     ///
     /// `self` is the spec last recorded in state, or the desired one when there is no record; only
@@ -48,6 +60,45 @@ pub trait Kind: Serialize + DeserializeOwned + Send + Sync + 'static {
 
     /// Deletes it, waiting first if it is busy, and returns once it is gone.
     async fn delete(&self, cx: &Self::Context, outputs: &Outputs) -> Result<()>;
+
+    /// Removes it from a stack that lives on, or says why that has to wait.
+    async fn retire(&self, cx: &Self::Context, outputs: &Outputs) -> Result<Option<Pending>> {
+        self.delete(cx, outputs).await.map(|()| None)
+    }
+
+    /// Deletes old versions that updates have left beside this one, but none that is `in_use`.
+    async fn prune(&self, _cx: &Self::Context, _in_use: &Mentions) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// Why a resource that is no longer wanted is still there.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "why", rename_all = "snake_case")]
+pub enum Pending {
+    /// Its service will allow the delete only later, so each deploy tries again.
+    Blocked { reason: String },
+    /// What it holds is still of use. `None` keeps it until the stack is destroyed.
+    Kept { until: Option<Timestamp> },
+}
+
+impl Pending {
+    pub(super) fn is_due(&self, now: Timestamp) -> bool {
+        match self {
+            Self::Blocked { .. } => true,
+            Self::Kept { until } => until.is_some_and(|until| until <= now),
+        }
+    }
+}
+
+impl fmt::Display for Pending {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Blocked { reason } => write!(f, "{reason}; each deploy tries again"),
+            Self::Kept { until: Some(time) } => write!(f, "kept until {}", time.strftime("%F")),
+            Self::Kept { until: None } => f.write_str("kept until the stack is destroyed"),
+        }
+    }
 }
 
 /// The facts about a kind that planning needs. Start from [`Rules::named`].
@@ -55,12 +106,19 @@ pub trait Kind: Serialize + DeserializeOwned + Send + Sync + 'static {
 pub struct Rules {
     /// As shown in plans and kept in state, such as `user_pool`.
     pub name: &'static str,
-    /// The fields that `read` needs. While one is unknown, the resource cannot exist yet.
+    /// The fields that `read` needs. While one is unknown, the resource cannot exist yet. A
+    /// replacement that differs in one of them is created before the old resource goes.
     pub found_by: &'static [&'static str],
+    /// Its replacement cannot exist beside it, whatever the names.
+    pub exclusive: bool,
+    /// Its service takes its name in any letter case.
+    pub ignores_case: bool,
     /// Fields (dotted paths) that cannot change in place, each with the reason for the plan.
     pub replace_on: &'static [(&'static str, &'static str)],
     /// Outputs that an update changes, such as an image's digest.
     pub changing_outputs: &'static [&'static str],
+    /// An update leaves the old version beside the new, for `prune` to delete.
+    pub prunes: bool,
     /// What deleting it loses for good, such as "every user and password".
     pub data: Option<&'static str>,
     /// A map whose entries hold data of their own, and what removing one loses.
@@ -74,8 +132,11 @@ impl Rules {
         Self {
             name,
             found_by: &[],
+            exclusive: false,
+            ignores_case: false,
             replace_on: &[],
             changing_outputs: &[],
+            prunes: false,
             data: None,
             data_in: None,
             usual_wait: None,

@@ -6,6 +6,8 @@ mod diff;
 mod erased;
 mod event;
 mod graph;
+mod hooks;
+mod identity;
 mod inspect;
 mod journal;
 mod kind;
@@ -14,10 +16,13 @@ mod perform;
 mod plan;
 pub mod reference;
 mod refresh;
+mod removal;
 mod schedule;
 mod state;
 pub mod step;
 mod store;
+#[cfg(test)]
+mod tests;
 
 use std::time::Duration;
 
@@ -26,9 +31,12 @@ pub use change::{Action, Change, Plan};
 pub use diff::{FieldChange, looks_sensitive};
 pub use erased::KindOps;
 pub use event::{Event, Outcome};
-pub use graph::Graph;
+pub use graph::{Graph, Node, Phase};
+pub use hooks::{Hook, Hooks};
+pub use identity::Mentions;
 pub use inspect::Inspection;
-pub use kind::{Health, Kind, Live, Outputs, Repair, Rules};
+pub use journal::Journal;
+pub use kind::{Health, Kind, Live, Outputs, Pending, Repair, Rules};
 pub use plan::{Goal, plan};
 pub use refresh::Observed;
 pub use schedule::{Step, Verb};

@@ -1,23 +1,28 @@
 //! What one step does to one resource.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
-use serde_json::Value;
+use parking_lot::Mutex;
+use serde_json::{Value, json};
 
 use super::erased::{KindOps, find};
 use super::graph::{Graph, Node};
+use super::identity::{Mentions, is_same_resource};
 use super::journal::Journal;
 use super::reference::{fill, has_unknown, readable};
 use super::step::Interrupted;
-use super::{Engine, Health, Live, Outputs, Plan, Record, Repair, Step, Verb};
+use super::{Engine, Health, Live, Outputs, Pending, Plan, Record, Repair, Step, Verb};
 use crate::hint::problem;
 
 pub(super) struct Performer<C> {
     pub engine: Arc<Engine<C>>,
     pub graph: Graph,
     pub plan: Plan,
-    pub journal: Journal,
+    pub journal: Arc<Journal>,
+    /// Those of the plan's `set_aside` that still have their own id.
+    pub to_set_aside: Mutex<BTreeMap<String, String>>,
 }
 
 impl<C: Send + Sync> Performer<C> {
@@ -26,6 +31,8 @@ impl<C: Send + Sync> Performer<C> {
         match (step.verb, self.graph.get(&step.id)) {
             (Verb::Create, Some(node)) => self.create(kind, node).await,
             (Verb::Update, Some(node)) => self.update(kind, node).await,
+            (Verb::Narrow, Some(node)) => self.narrow(kind, node).await,
+            (Verb::Prune, _) => self.prune(kind, &step.id).await,
             (Verb::Wait, _) => self.wait(kind, &step.id).await,
             (Verb::Delete, _) => self.delete(kind, &step.id).await,
             _ => bail!("`{}` is not in the stack", step.id),
@@ -34,6 +41,7 @@ impl<C: Send + Sync> Performer<C> {
 
     async fn create(&self, kind: &KindOps<C>, node: &Node) -> Result<()> {
         let spec = self.desired(kind, node)?;
+        self.set_aside(&node.id);
         self.record(node, &spec, Outputs::new(), false);
         self.journal.save().await?;
         let outputs = kind.run.create(&self.engine.context, &spec).await?;
@@ -42,7 +50,7 @@ impl<C: Send + Sync> Performer<C> {
     }
 
     async fn update(&self, kind: &KindOps<C>, node: &Node) -> Result<()> {
-        let spec = self.desired(kind, node)?;
+        let spec = self.widened(kind, node)?;
         let before = self.recorded(&node.id)?;
         let live = self.settled(kind, &node.id, &before).await?;
         let mut outputs = before.outputs;
@@ -55,10 +63,21 @@ impl<C: Send + Sync> Performer<C> {
         Ok(())
     }
 
+    async fn narrow(&self, kind: &KindOps<C>, node: &Node) -> Result<()> {
+        let spec = self.desired(kind, node)?;
+        let mut outputs = self.recorded(&node.id)?.outputs;
+        let live = Live::new(self.widened(kind, node)?, outputs.clone());
+        if live.spec != spec {
+            outputs.extend(kind.run.update(&self.engine.context, &spec, &live).await?);
+        }
+        self.record(node, &spec, outputs, true);
+        Ok(())
+    }
+
     /// The resource once an earlier run's change to it has ended, well or badly.
     async fn settled(&self, kind: &KindOps<C>, id: &str, record: &Record) -> Result<Live<Value>> {
         let (context, Record { spec, outputs, .. }) = (&self.engine.context, record);
-        let seen = &self.plan.observed[id];
+        let seen = &self.plan.live[id];
         if !matches!(seen.health, Health::Busy(_)) {
             return Ok(seen.clone());
         }
@@ -83,26 +102,88 @@ impl<C: Send + Sync> Performer<C> {
 
     async fn wait(&self, kind: &KindOps<C>, id: &str) -> Result<()> {
         let Record { spec, outputs, .. } = self.recorded(id)?;
-        let ready = kind.run.wait_ready(&self.engine.context, &spec, &outputs);
         if kind.rules.usual_wait.is_some() {
             // A long wait is the likeliest moment to be killed.
-            tokio::try_join!(self.journal.save(), async { Ok(ready.await) })?.1?;
-        } else {
-            ready.await?;
+            self.journal.save().await?;
         }
+        kind.run
+            .wait_ready(&self.engine.context, &spec, &outputs)
+            .await?;
         self.journal.with(|state| {
-            (state.resources.entry(id.to_owned())).and_modify(|record| record.was_ready = true);
+            if let Some(record) = state.resources.get_mut(id) {
+                record.was_ready = true;
+            }
         });
         Ok(())
     }
 
     async fn delete(&self, kind: &KindOps<C>, id: &str) -> Result<()> {
-        let Record { spec, outputs, .. } = self.recorded(id)?;
-        kind.run
-            .delete(&self.engine.context, &spec, &outputs)
-            .await?;
-        self.journal.with(|state| state.resources.remove(id));
+        self.set_aside(id);
+        let mut record = self.recorded(id)?;
+        let (context, Record { spec, outputs, .. }) = (&self.engine.context, &record);
+        let has_expired = matches!(record.pending, Some(Pending::Kept { .. }));
+        record.pending = if self.plan.destroys {
+            kind.run.delete(context, spec, outputs).await?;
+            None
+        } else if self.is_taken_over(kind, id, &record) {
+            None
+        } else if has_expired {
+            kind.run.delete(context, spec, outputs).await?;
+            None
+        } else {
+            kind.run.retire(context, spec, outputs).await?
+        };
+        self.journal.with(|state| {
+            state.resources.remove(id);
+            if record.pending.is_some() {
+                // What it needed may go now, and other resources may get those ids.
+                record.needs.clear();
+                record.parents.clear();
+                state.resources.insert(id.to_owned(), record);
+            }
+        });
         Ok(())
+    }
+
+    /// Whether a create has found this very resource, which is then that node's.
+    fn is_taken_over(&self, kind: &KindOps<C>, id: &str, record: &Record) -> bool {
+        self.journal.with(|state| {
+            let others = self.graph.nodes().iter().filter(|node| node.id != id);
+            others
+                .filter_map(|node| state.resources.get(&node.id))
+                .any(|other| is_same_resource(&kind.rules, record, other))
+        })
+    }
+
+    async fn prune(&self, kind: &KindOps<C>, id: &str) -> Result<()> {
+        let kept = json!(self.graph.kept_artifacts);
+        let in_use = self.journal.with(|state| {
+            let specs = state.resources.values().map(|record| &record.spec);
+            Mentions::of(specs.chain([&kept]))
+        });
+        let spec = self.recorded(id)?.spec;
+        kind.run.prune(&self.engine.context, &spec, &in_use).await
+    }
+
+    /// Gives a replaced resource its old id, at the first step that has either id.
+    fn set_aside(&self, step_id: &str) {
+        self.to_set_aside.lock().retain(|id, old_id| {
+            let is_due = id == step_id || old_id == step_id;
+            if is_due {
+                self.journal.with(|state| state.set_aside(id, old_id));
+            }
+            !is_due
+        });
+    }
+
+    /// What an update writes, which must also serve the release that is still running.
+    fn widened(&self, kind: &KindOps<C>, node: &Node) -> Result<Value> {
+        let desired = self.desired(kind, node)?;
+        if !self.plan.narrowed.contains(&node.id) {
+            return Ok(desired);
+        }
+        let widened = kind.run.widened(&desired, &self.plan.live[&node.id].spec)?;
+        Ok(widened.unwrap_or(desired))
     }
 
     fn desired(&self, kind: &KindOps<C>, node: &Node) -> Result<Value> {

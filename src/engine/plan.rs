@@ -4,10 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use itertools::Itertools;
+use jiff::Timestamp;
 use serde_json::Value;
 
 use super::erased::find;
 use super::graph::{Graph, Node};
+use super::identity::{have_same_name, is_same_resource};
 use super::reference::fill;
 use super::{
     Action, Change, Health, KindOps, Live, Observed, Outputs, Plan, Record, Repair, Rules, State,
@@ -22,6 +24,8 @@ pub enum Goal {
         skipped: BTreeSet<String>,
         /// Updated although no field differs, each with the reason.
         forced: BTreeMap<String, String>,
+        /// Decides which pending deletes are due.
+        now: Timestamp,
     },
     Destroy {
         /// Spared, along with whatever holds data. `None` spares nothing.
@@ -36,31 +40,42 @@ pub fn plan<C>(
     observed: Observed,
     goal: &Goal,
 ) -> Result<Plan> {
+    let mut state = saved.clone();
+    state.resources.clear();
+    state.outputs.clear();
     let mut planner = Planner {
         kinds,
         graph,
-        saved,
+        saved: saved.clone(),
         known: BTreeMap::new(),
         plan: Plan {
+            state,
+            live: observed.clone(),
             observed,
             ..Plan::default()
         },
     };
     planner.record_what_exists();
+    planner.merge_duplicates()?;
     match goal {
-        Goal::Deploy { skipped, forced } => planner.deploy(skipped, forced)?,
+        Goal::Deploy {
+            skipped,
+            forced,
+            now,
+        } => planner.deploy(skipped, forced, *now)?,
         Goal::Destroy { keep } => planner.destroy(keep.as_ref())?,
     }
     Ok(planner.plan)
 }
 
-struct Planner<'a, C> {
-    kinds: &'a [KindOps<C>],
-    graph: &'a Graph,
-    saved: &'a State,
+pub(super) struct Planner<'a, C> {
+    pub kinds: &'a [KindOps<C>],
+    pub graph: &'a Graph,
+    /// As it was stored, but by the ids that the plan's state has.
+    saved: State,
     /// The outputs that the apply will not change.
     known: BTreeMap<String, Outputs>,
-    plan: Plan,
+    pub plan: Plan,
 }
 
 impl<C> Planner<'_, C> {
@@ -102,34 +117,51 @@ impl<C> Planner<'_, C> {
         }
     }
 
+    /// A node may have found the resource of a record that is no longer in the graph, as when a
+    /// name changes only in letter case. That resource is then the node's, and is not deleted.
+    fn merge_duplicates(&mut self) -> Result<()> {
+        let recorded = self.plan.state.resources.clone();
+        let (wanted, removed): (Vec<_>, Vec<_>) = recorded
+            .iter()
+            .partition(|(id, _)| self.graph.get(id).is_some());
+        for (old_id, old) in removed {
+            let rules = &find(self.kinds, &old.kind)?.rules;
+            let is_same = |record: &Record| is_same_resource(rules, old, record);
+            let Some(&(id, _)) = wanted.iter().find(|(_, record)| is_same(record)) else {
+                continue;
+            };
+            let is_recorded_twice = self.saved.resources.get(id).is_some_and(is_same);
+            for state in [&mut self.plan.state, &mut self.saved] {
+                if !is_recorded_twice {
+                    state.set_aside(id, old_id);
+                }
+                state.resources.remove(old_id);
+                state.redirect(&[(old_id.as_str(), id.as_str())].into());
+            }
+        }
+        Ok(())
+    }
+
     fn deploy(
         &mut self,
         skipped: &BTreeSet<String>,
         forced: &BTreeMap<String, String>,
+        now: Timestamp,
     ) -> Result<()> {
         self.refuse_foreign()?;
         let frozen = self.frozen(skipped);
         for node in self.graph.nodes() {
-            if !frozen.contains(node.id.as_str()) {
+            if !frozen.contains(&node.id) {
                 self.converge(node, forced.get(&node.id))?;
             } else if let Some(record) = self.plan.state.resources.get(&node.id) {
                 self.known.insert(node.id.clone(), record.outputs.clone());
                 self.plan.unchanged.push(node.id.clone());
             }
         }
-        let removed: Vec<String> = self
-            .plan
-            .state
-            .resources
-            .keys()
-            .filter(|id| self.graph.get(id).is_none() && !skipped.contains(*id))
-            .cloned()
-            .collect();
-        for id in removed {
-            self.delete(&id, Some("no longer in the config"))?;
-        }
+        self.remove_the_rest(&frozen, now)?;
+        let records = &self.plan.state.resources;
         self.plan.state.outputs = if self.plan.changes.is_empty() {
-            self.graph.resolved_outputs(&self.plan.state)
+            self.graph.resolved_outputs(|id| records.get(id))
         } else {
             self.saved.outputs.clone()
         };
@@ -161,13 +193,13 @@ impl<C> Planner<'_, C> {
     }
 
     /// The skipped resources, less the missing ones that another resource needs.
-    fn frozen<'s>(&self, skipped: &'s BTreeSet<String>) -> BTreeSet<&'s str> {
-        let mut frozen: BTreeSet<&str> = skipped.iter().map(String::as_str).collect();
+    fn frozen(&self, skipped: &BTreeSet<String>) -> BTreeSet<String> {
+        let mut frozen = skipped.clone();
         for node in self.graph.nodes().iter().rev() {
-            if !frozen.contains(node.id.as_str()) {
-                for need in node.needs.keys() {
-                    if !self.plan.observed.contains_key(need) {
-                        frozen.remove(need.as_str());
+            if !frozen.contains(&node.id) {
+                for needed in node.needs.keys() {
+                    if !self.plan.live.contains_key(needed) {
+                        frozen.remove(needed);
                     }
                 }
             }
@@ -182,8 +214,9 @@ impl<C> Planner<'_, C> {
             let outputs = self.known.get(reference.resource)?;
             outputs.get(reference.output).cloned()
         }))?;
+        self.take_back(rules, &node.id, &desired);
         let applied = self.saved.resources.get(&node.id);
-        let Some(live) = self.plan.observed.get(&node.id) else {
+        let Some(live) = self.plan.live.get(&node.id) else {
             let vanished = applied.is_some_and(|record| record.was_ready);
             self.plan.changes.push(Change {
                 reason: vanished.then(|| "deleted outside corelift".to_owned()),
@@ -196,35 +229,70 @@ impl<C> Planner<'_, C> {
         let applied = applied.map(|record| &record.spec);
         let fields = diff::compare(rules, &live.spec, &desired, applied);
         let was_ready = self.plan.state.resources[&node.id].was_ready;
-        let mut outputs = live.outputs.clone();
-        match decide(rules, live, &fields, forced) {
-            None => {
-                if !was_ready || live.health != Health::Ready {
-                    self.plan.unsettled.insert(node.id.clone());
-                }
-                let record = Record::new(node, &desired, outputs.clone(), was_ready);
-                self.plan.state.resources.insert(node.id.clone(), record);
-                self.plan.unchanged.push(node.id.clone());
+        let (id, mut outputs) = (node.id.clone(), live.outputs.clone());
+        let Some((action, reason)) = decide(rules, live, &fields, forced) else {
+            if !was_ready || live.health != Health::Ready {
+                self.plan.unsettled.insert(id.clone());
             }
-            Some((action, reason)) => {
-                let replaces = action == Action::Replace;
-                outputs.retain(|name, _| !replaces && !rules.changing_outputs.contains(&&**name));
-                self.plan.changes.push(Change {
-                    reason,
-                    data_loss: if replaces {
-                        data_loss(rules, live, was_ready)
-                    } else {
-                        lost_with_entries(rules, &fields)
-                    },
-                    drift: fields.iter().any(|field| field.drift),
-                    fields,
-                    ..Change::new(&node.id, node.kind, action)
-                });
-                self.plan.forced.extend(forced.map(|_| node.id.clone()));
+            let record = Record::new(node, &desired, outputs.clone(), was_ready);
+            self.plan.state.resources.insert(id.clone(), record);
+            self.plan.unchanged.push(id.clone());
+            self.known.insert(id, outputs);
+            return Ok(());
+        };
+        let mut change = Change {
+            reason,
+            drift: fields.iter().any(|field| field.drift),
+            fields,
+            ..Change::new(&id, node.kind, action)
+        };
+        if action == Action::Replace {
+            change.data_loss = data_loss(rules, live, was_ready);
+            if rules.exclusive || have_same_name(rules, &live.spec, &desired) {
+                change.outage = was_ready && live.health != Health::Deleting;
+            } else {
+                let old_id = self.plan.state.free_old_id(&id);
+                self.plan.set_aside.insert(id, old_id);
             }
+        } else {
+            change.data_loss = lost_with_entries(rules, &change.fields);
+            if kind.run.widened(&desired, &live.spec)?.is_some() {
+                self.plan.narrowed.insert(id.clone());
+            }
+            if rules.prunes {
+                self.plan.pruned.insert(id.clone());
+            }
+            if forced.is_some() {
+                self.plan.forced.insert(id.clone());
+            }
+            outputs.retain(|name, _| !rules.changing_outputs.contains(&name.as_str()));
+            self.known.insert(id, outputs);
         }
-        self.known.insert(node.id.clone(), outputs);
+        self.plan.changes.push(change);
         Ok(())
+    }
+
+    /// If the config has returned to a resource that was replaced and is still there, the two
+    /// change places again.
+    fn take_back(&mut self, rules: &Rules, id: &str, desired: &Value) {
+        let live = &mut self.plan.live;
+        let is_desired = |id: &str| {
+            live.get(id)
+                .is_some_and(|live| have_same_name(rules, &live.spec, desired))
+        };
+        if is_desired(id) {
+            return;
+        }
+        let replaced = self.plan.state.replaced(id);
+        let mut old_ids = replaced.into_iter().map(|(old_id, _)| old_id.clone());
+        let Some(old_id) = old_ids.find(|old_id| is_desired(old_id)) else {
+            return;
+        };
+        self.plan.state.set_aside(id, &old_id);
+        self.saved.set_aside(id, &old_id);
+        let (current, old) = (live.remove(id), live.remove(&old_id));
+        live.extend(old.map(|old| (id.to_owned(), old)));
+        live.extend(current.map(|current| (old_id, current)));
     }
 
     fn destroy(&mut self, keep: Option<&BTreeSet<String>>) -> Result<()> {
@@ -246,12 +314,12 @@ impl<C> Planner<'_, C> {
         Ok(())
     }
 
-    fn delete(&mut self, id: &str, reason: Option<&str>) -> Result<()> {
+    pub fn delete(&mut self, id: &str, reason: Option<String>) -> Result<()> {
         let record = &self.plan.state.resources[id];
         let rules = find(self.kinds, &record.kind)?.rules;
         self.plan.changes.push(Change {
-            reason: reason.map(str::to_owned),
-            data_loss: data_loss(&rules, &self.plan.observed[id], record.was_ready),
+            reason,
+            data_loss: data_loss(&rules, &self.plan.live[id], record.was_ready),
             ..Change::new(id, &record.kind, Action::Delete)
         });
         Ok(())

@@ -3,6 +3,7 @@
 //! A placeholder is text between two Unicode noncharacters, so it passes through `format!` and
 //! typed specs alike. `config` refuses those characters, so a user's text is never taken for one.
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub const OPEN: char = '\u{FDD0}';
@@ -10,7 +11,8 @@ pub const CLOSE: char = '\u{FDD1}';
 const READY_MARK: char = '!';
 
 /// How far along a resource must be before a step that depends on it starts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Need {
     Id,
     Ready,

@@ -7,11 +7,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::graph::Node;
-use super::{Outputs, Store, diff};
+use super::{Outputs, Pending, Store, diff};
 use crate::hint::problem;
 
 pub(super) const KEY: &str = "state.json";
-const FORMAT_VERSION: u64 = 1;
+const FORMAT_VERSION: u64 = 2;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct State {
@@ -32,6 +32,11 @@ pub struct Record {
     pub deletes_early: bool,
     /// Until it has been ready once, it cannot hold anybody's data.
     pub was_ready: bool,
+    /// The id that it had until another resource took its place.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replaced_by: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pending: Option<Pending>,
 }
 
 impl Record {
@@ -44,6 +49,8 @@ impl Record {
             parents: node.parents.clone(),
             deletes_early: node.deletes_early,
             was_ready,
+            replaced_by: None,
+            pending: None,
         }
     }
 }
@@ -62,6 +69,60 @@ impl State {
     pub fn output(&self, resource: &str, name: &str) -> Option<&str> {
         let value = self.resources.get(resource)?.outputs.get(name)?;
         Some(value)
+    }
+
+    /// The resources whose delete has to wait.
+    pub fn pending(&self) -> impl Iterator<Item = (&String, &Pending)> {
+        let records = self.resources.iter();
+        records.filter_map(|(id, record)| Some((id, record.pending.as_ref()?)))
+    }
+
+    /// The old resources that had this id, by the ids that they have now.
+    pub(super) fn replaced<'a>(&'a self, id: &str) -> Vec<(&'a String, &'a Record)> {
+        let records = self.resources.iter();
+        records
+            .filter(|(_, record)| record.replaced_by.as_deref() == Some(id))
+            .collect()
+    }
+
+    /// The resource that users have until a switch: the one being replaced, if there is one.
+    pub(super) fn before_switch(&self, id: &str) -> Option<&Record> {
+        let mut old = self.replaced(id).into_iter().map(|(_, record)| record);
+        old.find(|record| record.was_ready && record.pending.is_none())
+            .or_else(|| self.resources.get(id))
+    }
+
+    pub(super) fn free_old_id(&self, id: &str) -> String {
+        let mut ids = (1..=usize::MAX).map(|number| format!("{id}.old-{number}"));
+        ids.find(|id| !self.resources.contains_key(id))
+            .unwrap_or_default()
+    }
+
+    /// Moves the record at `id` to `old_id`. One that is at `old_id` takes its place.
+    pub(super) fn set_aside(&mut self, id: &str, old_id: &str) {
+        let (current, old) = (self.resources.remove(id), self.resources.remove(old_id));
+        if let Some(mut record) = current {
+            record.replaced_by = Some(id.to_owned());
+            self.resources.insert(old_id.to_owned(), record);
+        }
+        if let Some(mut record) = old {
+            (record.replaced_by, record.pending) = (None, None);
+            self.resources.insert(id.to_owned(), record);
+        }
+        self.redirect(&[(id, old_id), (old_id, id)].into());
+    }
+
+    /// Makes the records that refer to each key refer to its value.
+    pub(super) fn redirect(&mut self, moves: &BTreeMap<&str, &str>) {
+        let moved = |id: &String| {
+            moves
+                .get(id.as_str())
+                .map_or(id.clone(), |to| to.to_string())
+        };
+        for record in self.resources.values_mut() {
+            record.needs = record.needs.iter().map(moved).collect();
+            record.parents = record.parents.iter().map(moved).collect();
+        }
     }
 }
 
@@ -105,5 +166,9 @@ fn parse(bytes: &[u8], location: &str) -> Result<State> {
             "upgrade corelift",
         ));
     }
-    serde_json::from_slice(bytes).map_err(corrupt)
+    // Version 1 differs only in lacking fields, which have defaults.
+    Ok(State {
+        format_version: FORMAT_VERSION,
+        ..serde_json::from_slice(bytes).map_err(corrupt)?
+    })
 }

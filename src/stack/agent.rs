@@ -10,15 +10,13 @@ use super::lambda::check_environment_size;
 use super::sign_in::SignIn;
 use super::{Stack, WorkloadId, address};
 use crate::aws::{
-    ExistingImage, Image, JwtAuthorizer, LifecyclePolicy, Memory, Repository, Runtime,
-    RuntimeArtifact, SecurityGroup, Strategy, Vpc, regions,
+    ExistingImage, Image, JwtAuthorizer, Memory, Repository, Runtime, RuntimeArtifact,
+    SecurityGroup, Strategy, Vpc, regions,
 };
 use crate::config::{DeploymentType, NetworkMode, Pattern, PlatformVersion, Variable};
 use crate::engine::reference::Handle;
 use crate::hint::{Hinted, problem};
 
-/// Sessions that are still running use older images, for up to eight hours.
-const IMAGES_KEPT: u64 = 20;
 const MAX_VARIABLES: usize = 50;
 const AGENT: WorkloadId = WorkloadId::Agent;
 
@@ -67,7 +65,7 @@ impl Stack<'_> {
             .names
             .agentcore(backend.agent_name.as_deref().unwrap_or("agent"));
         let (artifact, mut statements) = self.artifact(bucket)?;
-        statements.extend(self.agent_statements(&name, memory));
+        statements.extend(self.agent_statements(&Runtime::names(&name, &artifact), memory));
         let mut condition = self.only_for_this_account();
         condition["ArnLike"] = json!({"aws:SourceArn": self.agentcore_arn("*")});
         let role = self.role(RoleRequest {
@@ -94,9 +92,9 @@ impl Stack<'_> {
             tags: self.tags(),
         };
         let runtime = self.add(address::RUNTIME, runtime)?;
-        // V2 starts the agent while it creates the runtime. The Strands and LangGraph templates
-        // call nothing at import, so their wait can overlap the memory's.
-        if matches!(backend.pattern, Pattern::Parlant | Pattern::Custom) {
+        // V2 starts the agent while it creates the runtime. Only the built-in Strands and LangGraph
+        // agents are known to call nothing at import, so only their wait can overlap the memory's.
+        if backend.is_own_code() || matches!(backend.pattern, Pattern::Parlant | Pattern::Custom) {
             for service in services {
                 self.graph.order(&runtime, service);
             }
@@ -132,11 +130,6 @@ impl Stack<'_> {
                     tags: self.tags(),
                 };
                 let repository = self.add(AGENT.address().child("repository"), repository)?;
-                let lifecycle = LifecyclePolicy {
-                    repository: repository.get("name"),
-                    keep_images: IMAGES_KEPT,
-                };
-                self.add(AGENT.address().child("lifecycle_policy"), lifecycle)?;
                 let image = Image {
                     repository: repository.get("name"),
                     source_hash: code.hash.clone(),

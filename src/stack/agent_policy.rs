@@ -16,7 +16,12 @@ fn anything() -> [String; 1] {
 }
 
 impl Stack<'_> {
-    pub(super) fn agent_statements(&self, runtime: &str, memory: Option<&Handle>) -> Vec<Value> {
+    /// `runtime` holds the names that the runtime may have.
+    pub(super) fn agent_statements(
+        &self,
+        runtime: &[String],
+        memory: Option<&Handle>,
+    ) -> Vec<Value> {
         let provider = self.provider_arn(ProviderKind::Oauth, &self.names.gateway_provider());
         let mut statements = self.write_logs(runtime);
         statements.extend(self.export_traces(runtime));
@@ -30,12 +35,13 @@ impl Stack<'_> {
         statements
     }
 
-    fn runtime_log_groups(&self, runtime: &str) -> String {
-        let groups = format!("log-group:/aws/bedrock-agentcore/runtimes/{runtime}-*");
-        self.place.arn("logs", &groups)
+    fn runtime_log_groups(&self, runtime: &[String]) -> Vec<String> {
+        let groups = |name| format!("log-group:/aws/bedrock-agentcore/runtimes/{name}-*");
+        let arn = |name| self.place.arn("logs", &groups(name));
+        runtime.iter().map(arn).collect()
     }
 
-    fn write_logs(&self, runtime: &str) -> Vec<Value> {
+    fn write_logs(&self, runtime: &[String]) -> Vec<Value> {
         let actions = [
             "logs:CreateLogGroup",
             "logs:CreateLogStream",
@@ -43,7 +49,7 @@ impl Stack<'_> {
             "logs:PutLogEvents",
         ];
         vec![
-            allow(&actions, [self.runtime_log_groups(runtime)]),
+            allow(&actions, self.runtime_log_groups(runtime)),
             allow(
                 &["logs:DescribeLogGroups"],
                 [self.place.arn("logs", "log-group:*")],
@@ -51,7 +57,7 @@ impl Stack<'_> {
         ]
     }
 
-    fn export_traces(&self, runtime: &str) -> Vec<Value> {
+    fn export_traces(&self, runtime: &[String]) -> Vec<Value> {
         if !self.config.backend.traces() {
             return Vec::new();
         }
@@ -67,7 +73,7 @@ impl Stack<'_> {
         // With this, AgentCore lets X-Ray deliver spans to the runtime's own log group.
         let spans = allow(
             &["logs:PutResourcePolicy"],
-            [self.runtime_log_groups(runtime)],
+            self.runtime_log_groups(runtime),
         );
         vec![allow(&actions, anything()), metrics, spans]
     }

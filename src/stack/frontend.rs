@@ -6,6 +6,7 @@ use serde_json::json;
 use super::sign_in::SignIn;
 use super::{Stack, WorkloadId, address};
 use crate::aws::{AmplifyApp, AmplifyBranch, SiteContent};
+use crate::engine::Phase;
 use crate::engine::reference::Handle;
 
 pub(super) struct Site {
@@ -61,6 +62,8 @@ impl Stack<'_> {
                 "awsRegion": self.place.region,
             }),
         };
-        self.add(address::SITE, content)
+        let content = self.add(address::SITE, content)?;
+        self.graph.set_phase(&content, Phase::Publish);
+        Ok(content)
     }
 }

@@ -4,12 +4,10 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::{Address, Stack};
-use crate::aws::Role;
+use crate::aws::{MAX_POLICY_CHARACTERS, Role};
 use crate::config::{RoleName, Statement};
 use crate::engine::reference::Handle;
 use crate::hint::problem;
-
-const MAX_POLICY_CHARACTERS: usize = 10_240;
 
 pub(super) fn allow(actions: &[&str], resources: impl IntoIterator<Item = String>) -> Value {
     let resources: Vec<String> = resources.into_iter().collect();
@@ -93,18 +91,19 @@ impl Stack<'_> {
         }
     }
 
-    /// Lets the workloads whose identities start with `name` get their own access tokens.
-    pub(super) fn identity_arns(&self, name: &str) -> [String; 2] {
+    /// Lets the workloads whose identities start with one of `names` get their own access tokens.
+    pub(super) fn identity_arns(&self, names: &[String]) -> Vec<String> {
         let directory = self.agentcore_arn("workload-identity-directory/default");
-        let identities = format!("{directory}/workload-identity/{name}-*");
-        [directory, identities]
+        let identities = |name| format!("{directory}/workload-identity/{name}-*");
+        let identities = names.iter().map(identities);
+        [directory.clone()].into_iter().chain(identities).collect()
     }
 
     /// Lets those workloads trade their tokens for what the providers hold. AgentCore reads a
     /// provider's secret with the caller's permissions.
     pub(super) fn use_providers(
         &self,
-        identity: &str,
+        identities: &[String],
         kind: ProviderKind,
         providers: &[String],
     ) -> Vec<Value> {
@@ -116,7 +115,7 @@ impl Stack<'_> {
             return Vec::new();
         }
         let vault = self.agentcore_arn("token-vault/default");
-        let resources = self.identity_arns(identity).into_iter().chain([vault]);
+        let resources = self.identity_arns(identities).into_iter().chain([vault]);
         let secrets = providers.iter().map(|arn| {
             let name = arn.rsplit('/').next().unwrap_or_default();
             let secret = format!("secret:bedrock-agentcore-identity!default/{folder}/{name}*");

@@ -113,7 +113,7 @@ impl Stack<'_> {
                 _ => {}
             }
         }
-        let identity = &self.names.slug;
+        let identity = std::slice::from_ref(&self.names.slug);
         if !(keys.is_empty() && tokens.is_empty()) {
             statements.push(allow(&WORKLOAD_TOKEN_ACTIONS, self.identity_arns(identity)));
         }

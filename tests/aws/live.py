@@ -55,7 +55,6 @@ DESCRIBE = {
     "image": lambda aws, it: aws.ecr.describe_images(
         repositoryName=it["repository"], imageIds=[{"imageTag": it["source_hash"]}]
     )["imageDetails"][0]["imageDigest"],
-    "lifecycle_policy": lambda aws, it: aws.ecr.get_lifecycle_policy(repositoryName=it["repository"]),
     "log_group": lambda aws, it: aws.logs.describe_log_groups(logGroupNamePrefix=it["name"])["logGroups"][0],
     "login_branding": lambda aws, it: aws.cognito.describe_managed_login_branding_by_client(
         **_pool(it), ClientId=it["client_id"]

@@ -149,12 +149,6 @@ def _upload_site(aws, it):
     aws.amplify.start_deployment(**branch, jobId=job["jobId"])
 
 
-def _keep_one_image(aws, it):
-    selection = {"tagStatus": "any", "countType": "imageCountMoreThan", "countNumber": 1}
-    rules = {"rules": [{"rulePriority": 1, "selection": selection, "action": {"type": "expire"}}]}
-    aws.ecr.put_lifecycle_policy(repositoryName=it["repository"], lifecyclePolicyText=json.dumps(rules))
-
-
 def edit_runtime_policy(aws, it, change):
     owner = {"resourceArn": it["resource_arn"]}
     statements = json.loads(aws.agentcore.get_resource_policy(**owner)["policy"])["Statement"]
@@ -194,7 +188,6 @@ CHANGE_MANAGED = {
     "function": _change_function,
     "gateway": lambda aws, it: edit_gateway(aws, it, **_authorizer(it)),
     "gateway_target": _change_target,
-    "lifecycle_policy": _keep_one_image,
     "log_group": lambda aws, it: aws.logs.put_retention_policy(logGroupName=it["name"], retentionInDays=1),
     "memory": _change_memory,
     "oauth_provider": _change_provider,
@@ -325,7 +318,6 @@ DELETE = {
     "image": lambda aws, it: aws.ecr.batch_delete_image(
         repositoryName=it["repository"], imageIds=[{"imageDigest": it["digest"]}]
     ),
-    "lifecycle_policy": lambda aws, it: aws.ecr.delete_lifecycle_policy(repositoryName=it["repository"]),
     "log_group": lambda aws, it: aws.logs.delete_log_group(logGroupName=it["name"]),
     "login_branding": lambda aws, it: aws.cognito.delete_managed_login_branding(
         **_pool(it), ManagedLoginBrandingId=it["id"]

@@ -14,20 +14,26 @@ EVERY_KIND = {
 }
 
 
-class Stack:
+class Clients:
+    def __init__(self, emulator: Emulator):
+        self.emulator = emulator
+
+    def __getattr__(self, service):
+        """A boto3 client."""
+        aliases = {"agentcore": "bedrock-agentcore-control", "cognito": "cognito-idp"}
+        return self.emulator.client(aliases.get(service, service))
+
+
+class Stack(Clients):
     def __init__(self, folder: Path, emulator: Emulator, **changes):
-        self.folder, self.emulator = folder, emulator
+        super().__init__(emulator)
+        self.folder = folder
         self.env = {"CORELIFT_TIMEOUT_SCALE": "0.02"}
         self.vpc = self.ec2.create_vpc(CidrBlock="10.0.0.0/16")["Vpc"]["VpcId"]
         self.subnet = self.new_subnet("use1-az1")
         network = {"backend": {"vpc": {"vpc_id": self.vpc, "subnet_ids": [self.subnet]}}}
         self.project = Tiny(folder, emulator, **merged(EVERY_KIND, network))
         self.configure(**changes)
-
-    def __getattr__(self, service):
-        """A boto3 client."""
-        aliases = {"agentcore": "bedrock-agentcore-control", "cognito": "cognito-idp"}
-        return self.emulator.client(aliases.get(service, service))
 
     def new_subnet(self, zone, vpc=None):
         made = self.ec2.create_subnet(VpcId=vpc or self.vpc, CidrBlock="10.0.1.0/24", AvailabilityZoneId=zone)

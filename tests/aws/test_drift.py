@@ -58,9 +58,11 @@ def assert_deletion_is_repaired(stack, kinds):
     changes = stack.changes()
     assert [id for id in deleted if changes.get(id, {}).get("action") not in ("create", "replace")] == []
     stack.deploy()
-    assert set(describe(stack, stack.resources())) == set(resources)
+    # A deleted runtime's logs are kept.
+    old_logs = {id for id, it in stack.project.state()["resources"].items() if "pending" in it}
+    assert set(describe(stack, stack.resources())) - old_logs == set(resources)
     assert stack.changes() == {}
-    assert len(stack.emulator.leftovers()) == count
+    assert len(stack.emulator.leftovers()) == count + len(old_logs)
     stack.destroy()
     assert stack.emulator.leftovers() == []
 

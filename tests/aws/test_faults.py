@@ -139,7 +139,8 @@ def test_a_server_is_tried_again_until_the_gateways_new_right_has_spread(tmp_pat
 @pytest.mark.slow
 def test_a_whole_life_with_aws_waits_and_rate_quotas(tmp_path):
     with Emulator(timing="aws", time_scale=0.02) as emulator:
-        live_through(Stack(tmp_path, emulator))
+        # A VPC's network interfaces would hold the destroy up for hours.
+        live_through(Stack(tmp_path, emulator, backend={"network_mode": None, "vpc": None}))
 
 
 LASTING = [

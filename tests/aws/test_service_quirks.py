@@ -1,6 +1,4 @@
-"""Behaviour of Cognito, ECR, DynamoDB, API Gateway and Amplify that their API models do not show."""
-
-import json
+"""Behaviour of Cognito, DynamoDB, API Gateway and Amplify that their API models do not show."""
 
 import pytest
 
@@ -54,15 +52,9 @@ def test_an_update_keeps_rotation_mfa_and_an_integrations_own_parameters(deploye
 def test_expiry_of_the_wrong_things_is_repaired_and_another_domain_does_not_block_a_destroy(deployed):
     set_expiry(deployed, "expiresAt", False)
     set_expiry(deployed, "createdAt", True)
-    repository = {"repositoryName": only(deployed, "repository")["name"]}
-    policy = deployed.ecr.get_lifecycle_policy(**repository)["lifecyclePolicyText"]
-    deployed.ecr.put_lifecycle_policy(**repository, lifecyclePolicyText=policy.replace('"any"', '"untagged"'))
-    assert {change["kind"] for change in deployed.changes().values()} == {"table", "lifecycle_policy"}
+    assert set(deployed.changes()) == {"bridge.table"}
     deployed.deploy()
     assert deployed.changes() == {}
-    assert json.loads(deployed.ecr.get_lifecycle_policy(**repository)["lifecyclePolicyText"]) == json.loads(
-        policy
-    )
 
     domain = only(deployed, "user_pool_domain")
     deployed.cognito.delete_user_pool_domain(UserPoolId=domain["pool_id"], Domain=domain["prefix"])

@@ -1,8 +1,8 @@
 """`network_mode: VPC`."""
 
-import pytest
-
-from aws.stack import failure
+from aws.stack import Stack, failure
+from recovery.crashes import steady_port
+from support.emulator import Emulator
 
 
 def network(stack):
@@ -63,12 +63,26 @@ def test_destroy_explains_network_interfaces_that_aws_releases_late(deployed):
     assert deployed.emulator.leftovers() == []
 
 
-@pytest.mark.slow
-def test_the_agent_moves_to_another_vpc(deployed):
-    vpc = deployed.ec2.create_vpc(CidrBlock="10.0.0.0/16")["Vpc"]["VpcId"]
-    subnet = deployed.new_subnet("use1-az2", vpc)
-    deployed.configure(backend={"vpc": {"vpc_id": vpc, "subnet_ids": [subnet]}})
-    deployed.deploy()
-    ((made, group),) = groups(deployed).items()
-    assert group["VpcId"] == vpc
-    assert network(deployed)["networkModeConfig"] == {"subnets": [subnet], "securityGroups": [made]}
+def test_a_move_leaves_the_old_group_pending_until_aws_releases_its_interfaces(tmp_path):
+    cloud = {"data_dir": tmp_path / "cloud", "port": steady_port()}
+    with Emulator(**cloud) as emulator:
+        stack = Stack(tmp_path / "project", emulator)
+        stack.deploy()
+        (old,) = groups(stack)
+        vpc = stack.ec2.create_vpc(CidrBlock="10.0.0.0/16")["Vpc"]["VpcId"]
+        subnet = stack.new_subnet("use1-az2", vpc)
+    with Emulator(**cloud, timing="aws", time_scale=0.02) as stack.emulator:
+        stack.project.emulator = stack.emulator
+        stack.configure(backend={"vpc": {"vpc_id": vpc, "subnet_ids": [subnet]}})
+        assert f"still use the security group {old}" in stack.deploy().stderr
+        (new,) = groups(stack).keys() - {old}
+        assert network(stack)["networkModeConfig"] == {"subnets": [subnet], "securityGroups": [new]}
+        assert stack.changes() == {}
+
+        stack.configure(backend={"network_mode": "PUBLIC", "vpc": None})
+        stack.deploy()
+        assert len(stack.project.json("plan")["pending"]) == len(groups(stack)) == 2
+    with Emulator(**cloud) as stack.emulator:
+        stack.project.emulator = stack.emulator
+        stack.deploy()
+        assert groups(stack) == stack.project.json("plan")["pending"] == {}

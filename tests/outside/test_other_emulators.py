@@ -20,7 +20,6 @@ LIFE = {
     "gateway": f"{AGENTCORE} CreateGateway UpdateGateway DeleteGateway",
     "gateway_target": f"{AGENTCORE} CreateGatewayTarget UpdateGatewayTarget DeleteGatewayTarget",
     "image": "ecr UploadLayerPart PutImage BatchDeleteImage",
-    "lifecycle_policy": "ecr PutLifecyclePolicy DeleteLifecyclePolicy",
     "log_group": "logs CreateLogGroup DeleteRetentionPolicy DeleteLogGroup",
     "memory": f"{AGENTCORE} CreateMemory UpdateMemory DeleteMemory",
     "parameter": "ssm PutParameter AddTagsToResource DeleteParameter",
@@ -39,7 +38,7 @@ LIFE = {
     "user_pool_domain": "cognito-idp CreateUserPoolDomain UpdateUserPoolDomain DeleteUserPoolDomain",
 }
 # No change of the config updates these, so they are changed behind corelift's back.
-UPDATED_BY_REPAIR = {"client_secret_copy", "gateway", "lifecycle_policy", "permission", "resource_server"}
+UPDATED_BY_REPAIR = {"client_secret_copy", "gateway", "permission", "resource_server"}
 UPDATED_BY_REPAIR |= {"role", "schedule", "table", "user_pool", "user_pool_domain"}
 
 

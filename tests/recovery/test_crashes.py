@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from recovery.crashes import SAVE, Scenario
+from recovery.crashes import SAVE, Point, Scenario
 
 # For each scenario. 1000 kills the process on both sides of every write.
 KILLS = int(os.environ.get("CORELIFT_TEST_KILLS", "2"))
@@ -52,6 +52,15 @@ def test_a_sample_of_kills(scenario, recover):
                 assert point.write == SAVE, f"the run never reached {point}"
 
     recover(kills(scenario.points()))
+
+
+@pytest.mark.parametrize("scenario", ["replace"], indirect=True)
+def test_a_kill_with_two_runtimes_in_the_state(scenario):
+    remains = scenario.kill_at(Point("before", "bedrock-agentcore-control:DeleteAgentRuntime", 1))
+    with scenario.cloud:
+        runtimes = [id for id, it in scenario.stack.resources().items() if it["kind"] == "runtime"]
+    assert runtimes == ["agent.runtime", "agent.runtime.old-1"]
+    scenario.check_both_ways_out(remains)
 
 
 @pytest.mark.slow

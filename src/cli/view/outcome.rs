@@ -31,6 +31,16 @@ pub fn show_time(out: &Output, done: &str, outcome: &Outcome) {
     }
 }
 
+/// Names the deletes that an apply has had to leave for later.
+pub fn show_pending(out: &Output, before: &State, after: &State) {
+    for (id, pending) in after.pending() {
+        let earlier = before.resources.get(id).and_then(|it| it.pending.as_ref());
+        if earlier != Some(pending) {
+            out.note(format!("Pending delete of {id}: {pending}"));
+        }
+    }
+}
+
 pub fn time_json(outcome: &Outcome) -> Value {
     let link = |(step, took): &(Step, Duration)| json!({"id": step.id, "verb": step.verb, "seconds": took.as_secs_f64()});
     let chain: Value = outcome.longest_chain.iter().map(link).collect();
@@ -53,7 +63,11 @@ fn failed(Step { id, kind, verb }: &Step) -> String {
         Verb::Create => format!("could not create {kind} `{id}`"),
         Verb::Update => format!("could not update {kind} `{id}`"),
         Verb::Wait => format!("{kind} `{id}` did not become ready"),
+        Verb::Check => format!("the {id} failed its check"),
+        Verb::Drain => "could not tell whether the old release's runs have ended".to_owned(),
+        Verb::Narrow => format!("could not narrow {kind} `{id}`"),
         Verb::Delete => format!("could not delete {kind} `{id}`"),
+        Verb::Prune => format!("could not delete the old artifacts of {kind} `{id}`"),
     }
 }
 

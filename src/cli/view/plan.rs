@@ -1,5 +1,7 @@
 //! A plan, for people and for programs.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 use console::{Style, style};
 use itertools::Itertools;
@@ -57,6 +59,8 @@ pub fn json(proposal: &Proposal) -> Value {
         "region": place.region,
         "changes": plan.changes,
         "summary": summary,
+        "spared": plan.spared,
+        "pending": plan.state.pending().collect::<BTreeMap<_, _>>(),
         "warnings": proposal.sources.warnings,
     })
 }
@@ -109,6 +113,14 @@ pub fn summary(proposal: &Proposal) -> String {
             plan.foreign.iter().join(", ")
         );
     }
+    for (id, reason) in &plan.spared {
+        summary += &format!("\nNot deleting {id}, because {reason}");
+    }
+    if matches!(proposal.intent, Intent::Deploy(_)) {
+        for (id, pending) in plan.state.pending() {
+            summary += &format!("\nPending delete of {id}: {pending}");
+        }
+    }
     summary
 }
 
@@ -116,7 +128,8 @@ pub fn change(change: &Change) -> String {
     let (sign, colour) = match change.action {
         Action::Create => ("+", Style::new().green()),
         Action::Update => ("~", Style::new().yellow()),
-        Action::Replace => ("-/+", Style::new().magenta()),
+        Action::Replace if change.outage => ("-/+", Style::new().magenta()),
+        Action::Replace => ("+/-", Style::new().magenta()),
         Action::Delete => ("-", Style::new().red()),
     };
     let action = colour.apply_to(format!("{sign:<3} {:<7}", change.action.name()));
@@ -138,6 +151,11 @@ pub fn change(change: &Change) -> String {
                 .bold()
         )
     }));
+    if change.outage {
+        let warning =
+            "OUTAGE: AWS cannot have both at once, so there is none until the new one is ready";
+        lines.push(format!("{INDENT}{}", style(warning).yellow().bold()));
+    }
     let width = change
         .fields
         .iter()

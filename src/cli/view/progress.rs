@@ -103,6 +103,7 @@ impl Board {
             Event::Status(status) => return activity.status = Some(printable(&status)),
             Event::Finished if matches!(step.verb, Verb::Create | Verb::Update) => return,
             Event::Finished => style(done(activity.verb)).green(),
+            Event::LeftPending => style("left for later").yellow(),
             Event::Failed => style("stopped").red(),
         };
         activity.bar.finish_and_clear();
@@ -175,7 +176,11 @@ pub fn doing(verb: Verb) -> &'static str {
         Verb::Create => "creating",
         Verb::Update => "updating",
         Verb::Wait => "waiting for",
+        Verb::Check => "checking",
+        Verb::Drain => "waiting for",
+        Verb::Narrow => "narrowing",
         Verb::Delete => "deleting",
+        Verb::Prune => "pruning",
     }
 }
 
@@ -185,6 +190,10 @@ fn done(verb: Verb) -> &'static str {
         Verb::Create => "created",
         Verb::Update => "updated",
         Verb::Wait => "ready",
+        Verb::Check => "checked",
+        Verb::Drain => "done with",
+        Verb::Narrow => "narrowed",
         Verb::Delete => "deleted",
+        Verb::Prune => "pruned",
     }
 }

@@ -25,6 +25,8 @@ pub enum Wait {
     RuntimeV1,
     RuntimeV2,
     RuntimeDelete,
+    /// From a runtime leaving a subnet or security group until its network interface is gone.
+    InterfaceRelease,
     MemoryCreate,
     MemoryUpdate,
     MemoryDelete,
@@ -59,6 +61,7 @@ impl Wait {
     /// `docs/emulator.md` says which of these are sourced and which are estimates.
     pub fn seconds_on_aws(self) -> f64 {
         match self {
+            Self::InterfaceRelease => 8.0 * 3600.0,
             Self::TimeToLiveChange => 3600.0,
             Self::RuntimeV2 => 210.0,
             Self::MemoryCreate => 161.0,

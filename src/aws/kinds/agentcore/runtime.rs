@@ -1,5 +1,7 @@
 //! An AgentCore runtime that speaks AG-UI to callers with a JWT, and passes that JWT on.
 
+use std::mem::discriminant;
+
 use aws_sdk_bedrockagentcorecontrol::operation::get_agent_runtime::GetAgentRuntimeOutput;
 use aws_sdk_bedrockagentcorecontrol::types::{
     ProtocolConfiguration, RequestHeaderConfiguration, RuntimeMetadataConfiguration,
@@ -11,7 +13,7 @@ use crate::aws::LogGroup;
 use crate::aws::calls::ExistingImage;
 use crate::aws::fault::{DENIED, shows};
 use crate::aws::kinds::prelude::*;
-use crate::engine::reference;
+use crate::engine::{Pending, reference};
 
 /// As long as CloudFormation allows.
 const WAIT: Wait = Wait::minutes(35, "agent runtime").with_hint(
@@ -19,6 +21,7 @@ const WAIT: Wait = Wait::minutes(35, "agent runtime").with_hint(
 );
 /// AWS makes this endpoint, and moves it to each new version.
 const ENDPOINT: &str = "DEFAULT";
+const LONGEST_NAME: usize = 48;
 const NOT_YET: &[Symptom] = &[
     common::ROLE_NOT_YET,
     common::DISCOVERY_NOT_YET,
@@ -31,6 +34,7 @@ const NOT_YET: &[Symptom] = &[
 /// Outputs: `id`, `arn`, `url` (to invoke it), `log_group`, and `version`, which updates change.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Runtime {
+    /// On AWS it has one of its two [`Runtime::names`].
     pub name: String,
     pub role_arn: String,
     pub artifact: RuntimeArtifact,
@@ -52,7 +56,7 @@ impl Kind for Runtime {
     type Context = Aws;
 
     const RULES: Rules = Rules {
-        found_by: &["name"],
+        found_by: &["name", "artifact.kind"],
         replace_on: &[
             RENAME,
             (
@@ -84,6 +88,11 @@ impl Kind for Runtime {
             health(cx, &now, None)
         )?;
         let artifact = RuntimeArtifact::of(now.agent_runtime_artifact());
+        let name = if Self::names(&self.name, &artifact).contains(&now.agent_runtime_name) {
+            &self.name
+        } else {
+            &now.agent_runtime_name
+        };
         let headers = now
             .request_header_configuration()
             .and_then(|headers| headers.as_request_header_allowlist().ok());
@@ -96,7 +105,7 @@ impl Kind for Runtime {
             outputs,
             |tags| {
                 Self {
-                    name: now.agent_runtime_name.clone(),
+                    name: name.clone(),
                     role_arn: now.role_arn.clone(),
                     artifact,
                     platform_version: now.platform_version().unwrap_or("V1").into(),
@@ -120,10 +129,14 @@ impl Kind for Runtime {
     }
 
     async fn create(&self, cx: &Aws) -> Result<Outputs> {
+        let named = Self {
+            name: self.free_name(cx).await?,
+            ..self.clone()
+        };
         let request = cx
             .agentcore()
             .create_agent_runtime()
-            .agent_runtime_name(&self.name)
+            .agent_runtime_name(&named.name)
             .client_token(new_token())
             .agent_runtime_artifact(self.artifact.request()?)
             .authorizer_configuration(self.authorizer.over(None)?)
@@ -134,14 +147,16 @@ impl Kind for Runtime {
             .set_environment_variables(map(&self.environment))
             .set_request_header_configuration(self.allowlist())
             .set_tags(map(&self.tags));
-        create!(self, cx, request, NOT_YET).await?.outputs(|reply| {
-            Ok(runtime_outputs(
-                cx,
-                &reply.agent_runtime_id,
-                &reply.agent_runtime_arn,
-                &reply.agent_runtime_version,
-            ))
-        })
+        create!(&named, cx, request, NOT_YET)
+            .await?
+            .outputs(|reply| {
+                Ok(runtime_outputs(
+                    cx,
+                    &reply.agent_runtime_id,
+                    &reply.agent_runtime_arn,
+                    &reply.agent_runtime_version,
+                ))
+            })
     }
 
     async fn update(&self, cx: &Aws, live: &Live<Self>) -> Result<Outputs> {
@@ -178,9 +193,41 @@ impl Kind for Runtime {
             .await
             .or_gone()
     }
+
+    /// Leaves its logs.
+    async fn retire(&self, cx: &Aws, outputs: &Outputs) -> Result<Option<Pending>> {
+        let id = output(outputs, "id")?;
+        WAIT.delete(|| look(cx, id, None), delete(cx, id)).await?;
+        Ok(None)
+    }
 }
 
 impl Runtime {
+    /// The plain name, and the one to take while a runtime with the other kind of artifact has it.
+    pub fn names(plain: &str, artifact: &RuntimeArtifact) -> [String; 2] {
+        let kind = match artifact {
+            RuntimeArtifact::Image { .. } => "image",
+            RuntimeArtifact::Zip { .. } => "zip",
+        };
+        // The hash keeps it apart from the plain names of other agents.
+        let suffix = format!("_{kind}{}", &sha256_hex(plain)[..4]);
+        let start: String = plain.chars().take(LONGEST_NAME - suffix.len()).collect();
+        [plain.to_owned(), start + &suffix]
+    }
+
+    async fn free_name(&self, cx: &Aws) -> Result<String> {
+        let [plain, second] = Self::names(&self.name, &self.artifact);
+        let Some(other) = self.find(cx, &Outputs::new()).await? else {
+            return Ok(plain);
+        };
+        let theirs = RuntimeArtifact::of(other.agent_runtime_artifact());
+        if discriminant(&theirs) == discriminant(&self.artifact) {
+            Ok(other.agent_runtime_name)
+        } else {
+            Ok(second)
+        }
+    }
+
     async fn find(&self, cx: &Aws, known: &Outputs) -> Result<Option<GetAgentRuntimeOutput>> {
         if let Some(id) = known.get("id")
             && let Some(runtime) = get(cx, id).await?
@@ -192,10 +239,15 @@ impl Runtime {
             .list_agent_runtimes()
             .max_results(common::LARGEST_PAGE);
         let runtimes = list!(request, agent_runtimes).await?;
+        let names = Self::names(&self.name, &self.artifact);
         let named = runtimes
             .iter()
-            .filter(|runtime| runtime.agent_runtime_name == self.name);
-        let Some(found) = named.min_by_key(|runtime| runtime.status.as_str() == "DELETING") else {
+            .filter(|runtime| names.contains(&runtime.agent_runtime_name));
+        let found = named.min_by_key(|runtime| {
+            let is_plain = runtime.agent_runtime_name == self.name;
+            (runtime.status.as_str() == "DELETING", is_plain)
+        });
+        let Some(found) = found else {
             return Ok(None);
         };
         get(cx, &found.agent_runtime_id).await

@@ -22,6 +22,8 @@ impl Kind for UserPoolDomain {
 
     const RULES: Rules = Rules {
         found_by: &["pool_id", "prefix"],
+        // A pool has one prefix domain, and a prefix one pool.
+        exclusive: true,
         replace_on: &[OTHER_POOL, ("prefix", "AWS cannot rename a domain")],
         ..Rules::named("user_pool_domain")
     };

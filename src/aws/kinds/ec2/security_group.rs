@@ -7,6 +7,7 @@ use crate::aws::fault::shows;
 use crate::aws::kinds::prelude::*;
 use crate::aws::retry::Backoff;
 use crate::aws::xml::Element;
+use crate::engine::Pending;
 use crate::hint::with_hint;
 
 const WAIT: Wait = Wait::minutes(2, "security group");
@@ -110,27 +111,37 @@ impl Kind for SecurityGroup {
             Err(error) if shows(&error, IN_USE) => error,
             result => return result.or_gone(),
         };
-        let interfaces =
-            ec2::describe(cx, ec2::NETWORK_INTERFACES, &[("group-id", from_ref(&id))]).await?;
-        if interfaces.is_empty() {
+        let Some(reason) = held_by_interfaces(cx, &id).await? else {
             return Err(with_hint(
                 error,
                 "remove the rules of other security groups that name this one",
             ));
-        }
-        let ids = itertools::join(
-            interfaces
-                .iter()
-                .map(|interface| interface.text("networkInterfaceId")),
-            ", ",
-        );
+        };
         Err(with_hint(
-            error.context(format!(
-                "the network interfaces {ids} still use the security group {id}"
-            )),
+            error.context(reason),
             "AgentCore releases a deleted runtime's network interfaces within 8 hours: run the same command again then",
         ))
     }
+
+    /// A runtime's network interfaces stay for hours after it has left the group.
+    async fn retire(&self, cx: &Aws, outputs: &Outputs) -> Result<Option<Pending>> {
+        match held_by_interfaces(cx, output(outputs, "id")?).await? {
+            Some(reason) => Ok(Some(Pending::Blocked {
+                reason: format!("{reason}, for up to 8 hours"),
+            })),
+            None => self.delete(cx, outputs).await.map(|()| None),
+        }
+    }
+}
+
+/// Names the network interfaces in a group, if there are any.
+async fn held_by_interfaces(cx: &Aws, group: &str) -> Result<Option<String>> {
+    let filter = ("group-id", &[group.to_owned()][..]);
+    let interfaces = ec2::describe(cx, ec2::NETWORK_INTERFACES, &[filter]).await?;
+    let ids = interfaces.iter().map(|it| it.text("networkInterfaceId"));
+    let ids = itertools::join(ids, ", ");
+    let reason = format!("the network interfaces {ids} still use the security group {group}");
+    Ok((!interfaces.is_empty()).then_some(reason))
 }
 
 fn tag_parameters(prefix: &str, tags: &Tags) -> Parameters {

@@ -9,13 +9,16 @@ use crate::aws::context::{UPLOAD_TIMEOUT, timeouts};
 use crate::aws::kinds::prelude::*;
 use crate::aws::retry::Backoff;
 use crate::build::{Artifact, Blob};
+use crate::engine::Mentions;
 
 /// Asked for by tag, ECR may translate a manifest of a type that is not named, and so its digest.
 const MANIFEST_TYPES: [&str; 2] = [
     "application/vnd.oci.image.manifest.v1+json",
     "application/vnd.docker.distribution.manifest.v2+json",
 ];
-const DIGESTS_PER_CHECK: usize = 100;
+const DIGESTS_PER_REQUEST: usize = 100;
+/// The newest images stay even if nothing names them: sessions run older ones for up to eight hours.
+const KEPT_IMAGES: usize = 20;
 /// ECR's bounds for every part but the last.
 const SMALLEST_PART: i64 = 5 << 20;
 const LARGEST_PART: i64 = 20 << 20;
@@ -36,6 +39,7 @@ impl Kind for Image {
         found_by: &["repository", "source_hash"],
         replace_on: &[("repository", "it belongs to its repository")],
         changing_outputs: &["uri", "digest", "base_name", "base_digest"],
+        prunes: true,
         ..Rules::named("image")
     };
 
@@ -86,7 +90,7 @@ impl Kind for Image {
         self.outputs(cx, &image.manifest)
     }
 
-    /// The old image stays for sessions that still run it, until the lifecycle policy expires it.
+    /// The old image stays for sessions that still run it, until it is pruned.
     async fn update(&self, cx: &Aws, _live: &Live<Self>) -> Result<Outputs> {
         self.create(cx).await
     }
@@ -100,6 +104,29 @@ impl Kind for Image {
         )
         .await
         .or_gone()
+    }
+
+    async fn prune(&self, cx: &Aws, in_use: &Mentions) -> Result<()> {
+        let request = cx.ecr().describe_images().repository_name(&self.repository);
+        let mut images = list!(request, image_details).await?;
+        images.sort_by_key(|image| image.image_pushed_at);
+        images.truncate(images.len().saturating_sub(KEPT_IMAGES));
+        images.retain(|image| {
+            let mut names = image.image_tags().iter().chain(&image.image_digest);
+            !names.any(|name| in_use.include(name))
+        });
+        for batch in images.chunks(DIGESTS_PER_REQUEST) {
+            let ids = batch.iter().map(|image| {
+                let id = ImageIdentifier::builder();
+                id.set_image_digest(image.image_digest.clone()).build()
+            });
+            let request = cx
+                .ecr()
+                .batch_delete_image()
+                .repository_name(&self.repository);
+            send!(request.set_image_ids(Some(ids.collect()))).await?;
+        }
+        Ok(())
     }
 }
 
@@ -116,7 +143,7 @@ impl Image {
             .map(|blob| (blob.digest.clone(), blob))
             .collect();
         let digests: Vec<_> = missing.keys().cloned().collect();
-        for digests in digests.chunks(DIGESTS_PER_CHECK) {
+        for digests in digests.chunks(DIGESTS_PER_REQUEST) {
             let request = cx
                 .ecr()
                 .batch_check_layer_availability()
@@ -203,7 +230,7 @@ impl Image {
 impl Described for Image {
     fn grants(&self, _place: &Place) -> Vec<Grant> {
         vec![Grant::on_parent("ecr", "repository").read("BatchGetImage").write(
-            "BatchCheckLayerAvailability InitiateLayerUpload UploadLayerPart CompleteLayerUpload PutImage BatchDeleteImage",
+            "BatchCheckLayerAvailability InitiateLayerUpload UploadLayerPart CompleteLayerUpload PutImage DescribeImages BatchDeleteImage",
         )]
     }
 }

@@ -1,4 +1,7 @@
-//! The rule that expires a repository's old images.
+//! The rule that expires a repository's old images. A version 1 state may hold one, and a deploy
+//! deletes it: it only counts images, and so can expire the one that is served.
+
+use anyhow::bail;
 
 use crate::aws::kinds::prelude::*;
 
@@ -15,55 +18,19 @@ impl Kind for LifecyclePolicy {
 
     const RULES: Rules = Rules {
         found_by: &["repository"],
-        replace_on: &[("repository", "it belongs to its repository")],
         ..Rules::named("lifecycle_policy")
     };
 
     async fn read(&self, cx: &Aws, _known: &Outputs) -> Result<Option<Live<Self>>> {
-        let Some(reply) = send!(
-            cx.ecr()
-                .get_lifecycle_policy()
-                .repository_name(&self.repository)
-        )
-        .await
-        .found()?
-        else {
-            return Ok(None);
-        };
-        let policy: Value = serde_json::from_str(&text(reply.lifecycle_policy_text))?;
-        // Rules of any other shape read as keeping nothing, which no spec asks for.
-        let (rule, second_rule) = (&policy["rules"][0], &policy["rules"][1]);
-        let selection = &rule["selection"];
-        let ours = selection["tagStatus"] == "any"
-            && selection["countType"] == "imageCountMoreThan"
-            && rule["action"]["type"] == "expire"
-            && second_rule.is_null();
-        let keep_images = selection["countNumber"]
-            .as_u64()
-            .filter(|_| ours)
-            .unwrap_or(0);
-        Ok(Some(Live::new(
-            Self {
-                keep_images,
-                ..self.clone()
-            },
-            Outputs::new(),
-        )))
+        let request = cx.ecr().get_lifecycle_policy();
+        let rule = send!(request.repository_name(&self.repository))
+            .await
+            .found()?;
+        Ok(rule.map(|_| Live::new(self.clone(), Outputs::new())))
     }
 
-    async fn create(&self, cx: &Aws) -> Result<Outputs> {
-        let policy = json!({"rules": [{
-            "rulePriority": 1,
-            "description": "Keep the newest images",
-            "selection": {"tagStatus": "any", "countType": "imageCountMoreThan", "countNumber": self.keep_images},
-            "action": {"type": "expire"},
-        }]});
-        let request = cx
-            .ecr()
-            .put_lifecycle_policy()
-            .repository_name(&self.repository);
-        send!(request.lifecycle_policy_text(policy.to_string()), MISSING).await?;
-        Ok(Outputs::new())
+    async fn create(&self, _cx: &Aws) -> Result<Outputs> {
+        bail!("a lifecycle rule can only be deleted")
     }
 
     async fn update(&self, cx: &Aws, _live: &Live<Self>) -> Result<Outputs> {
@@ -71,22 +38,16 @@ impl Kind for LifecyclePolicy {
     }
 
     async fn delete(&self, cx: &Aws, _outputs: &Outputs) -> Result<()> {
-        send!(
-            cx.ecr()
-                .delete_lifecycle_policy()
-                .repository_name(&self.repository)
-        )
-        .await
-        .or_gone()
+        let request = cx.ecr().delete_lifecycle_policy();
+        send!(request.repository_name(&self.repository))
+            .await
+            .or_gone()
     }
 }
 
 impl Described for LifecyclePolicy {
+    /// The repository's grant covers it.
     fn grants(&self, _place: &Place) -> Vec<Grant> {
-        vec![
-            Grant::on_parent("ecr", "repository")
-                .read("GetLifecyclePolicy")
-                .write("PutLifecyclePolicy DeleteLifecyclePolicy"),
-        ]
+        Vec::new()
     }
 }

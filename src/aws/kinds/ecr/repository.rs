@@ -122,8 +122,8 @@ impl Described for Repository {
     fn grants(&self, place: &Place) -> Vec<Grant> {
         vec![
             Grant::on("ecr", [self.arn(place)])
-                .read("DescribeRepositories ListTagsForResource")
-                .write("CreateRepository TagResource UntagResource DeleteRepository"),
+                .read("DescribeRepositories GetLifecyclePolicy ListTagsForResource")
+                .write("CreateRepository TagResource UntagResource DeleteLifecyclePolicy DeleteRepository"),
         ]
     }
 }

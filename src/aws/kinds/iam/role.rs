@@ -3,9 +3,14 @@
 use aws_sdk_iam::types::Tag;
 use percent_encoding::percent_decode_str;
 
+use super::policy::{self, MAX_POLICY_CHARACTERS};
 use crate::aws::kinds::prelude::*;
+use crate::aws::scaled;
+use crate::hint::problem;
 
 const POLICY_NAME: &str = "corelift";
+/// How long a new permission takes to reach every service. No call tells when it has.
+const PROPAGATION: Duration = Duration::from_secs(10);
 
 /// Outputs: `name`, `arn`, `id`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -25,6 +30,7 @@ impl Kind for Role {
 
     const RULES: Rules = Rules {
         found_by: &["name"],
+        ignores_case: true,
         replace_on: &[RENAME],
         ..Rules::named("role")
     };
@@ -32,6 +38,27 @@ impl Kind for Role {
     fn normalize(&mut self) {
         canonical(&mut self.trust);
         canonical(&mut self.policy);
+    }
+
+    fn widened(&self, live: &Self) -> Result<Option<Self>> {
+        let Some(policy) = policy::widened(&self.policy, &live.policy) else {
+            return Ok(None);
+        };
+        let size = policy.to_string().chars().count();
+        if size > MAX_POLICY_CHARACTERS {
+            return Err(problem(
+                format!(
+                    "the role `{}` has to hold its old and its new permissions during the change, \
+                     which takes {size} characters, and IAM allows {MAX_POLICY_CHARACTERS}",
+                    self.name
+                ),
+                "remove the old `iam_statements` in one deploy, and add the new ones in the next",
+            ));
+        }
+        Ok(Some(Self {
+            policy,
+            ..self.clone()
+        }))
     }
 
     async fn read(&self, cx: &Aws, known: &Outputs) -> Result<Option<Live<Self>>> {
@@ -119,6 +146,11 @@ impl Kind for Role {
         }
         if wanted.policy != live.spec.policy {
             self.put_policy(cx).await?;
+            let grants_more = policy::widened(&live.spec.policy, &wanted.policy).is_some();
+            if grants_more && !cx.is_local {
+                step::report("waiting for the new permissions to spread");
+                step::pause(scaled(PROPAGATION)).await?;
+            }
         }
         let (set, removed) = tag_changes(&live.spec.tags, &self.tags);
         if let Some(tags) = set {

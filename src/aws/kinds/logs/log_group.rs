@@ -1,6 +1,9 @@
 //! A CloudWatch log group and its retention.
 
+use jiff::{SignedDuration, Timestamp};
+
 use crate::aws::kinds::prelude::*;
+use crate::engine::Pending;
 
 /// Outputs: `name`, `arn` (without `:*`).
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -84,6 +87,16 @@ impl Kind for LogGroup {
         send!(cx.logs().delete_log_group().log_group_name(&self.name))
             .await
             .or_gone()
+    }
+
+    /// A replaced runtime's logs stay until its last event has expired.
+    async fn retire(&self, cx: &Aws, outputs: &Outputs) -> Result<Option<Pending>> {
+        if !self.made_by_service {
+            return self.delete(cx, outputs).await.map(|()| None);
+        }
+        let expiry = |days| Timestamp::now() + SignedDuration::from_hours(24 * i64::from(days));
+        let until = self.retention_days.map(expiry);
+        Ok(Some(Pending::Kept { until }))
     }
 }
 

@@ -9,8 +9,9 @@ use crate::aws::fault::{Fault, Outcome};
 use crate::aws::kinds::prelude::*;
 use crate::aws::retry::Backoff;
 use crate::build::Archive;
+use crate::engine::Mentions;
 
-/// Older zips are kept for a while: a runtime whose update failed still names one.
+/// The newest zips stay even if nothing names them, as a session may still run an older one.
 const KEPT_ZIPS: usize = 5;
 const DIGEST_FIELD: &str = "sha256";
 const READ_BUFFER: usize = 256 << 10;
@@ -32,6 +33,7 @@ impl Kind for CodeObject {
         found_by: &["bucket", "name", "source_hash"],
         replace_on: &[RENAME, ("bucket", "it belongs to its bucket")],
         changing_outputs: &["key", "sha256"],
+        prunes: true,
         ..Rules::named("code_object")
     };
 
@@ -69,7 +71,6 @@ impl Kind for CodeObject {
         if let Some(uploaded) = self.read(cx, &Outputs::new()).await? {
             return Ok(uploaded.outputs);
         }
-        self.prune(cx).await?;
         self.create(cx).await
     }
 
@@ -77,6 +78,31 @@ impl Kind for CodeObject {
         purge(cx, &self.bucket, &self.folder(), |_| true)
             .await
             .or_gone()
+    }
+
+    async fn prune(&self, cx: &Aws, in_use: &Mentions) -> Result<()> {
+        let request = cx
+            .s3()
+            .list_objects_v2()
+            .bucket(&self.bucket)
+            .prefix(self.folder());
+        let request = request.expected_bucket_owner(&cx.place.account);
+        let mut zips =
+            list!(request, contents, next_continuation_token => set_continuation_token).await?;
+        zips.sort_by_key(|zip| zip.last_modified);
+        zips.truncate(zips.len().saturating_sub(KEPT_ZIPS));
+        zips.retain(|zip| {
+            let name = zip.key().and_then(|key| key.rsplit('/').next());
+            let hash = name.and_then(|name| name.strip_suffix(".zip"));
+            hash.is_some_and(|hash| !in_use.include(hash))
+        });
+        if zips.is_empty() {
+            return Ok(());
+        }
+        purge(cx, &self.bucket, &self.folder(), |version| {
+            zips.iter().any(|zip| zip.key() == Some(version.key))
+        })
+        .await
     }
 }
 
@@ -110,27 +136,6 @@ impl CodeObject {
         let patient = aws_sdk_s3::Config::builder().timeout_config(timeouts(UPLOAD_TIMEOUT));
         request.customize().config_override(patient).send().await?;
         Ok(())
-    }
-
-    /// Makes room for one more zip.
-    async fn prune(&self, cx: &Aws) -> Result<()> {
-        let request = cx
-            .s3()
-            .list_objects_v2()
-            .bucket(&self.bucket)
-            .prefix(self.folder());
-        let request = request.expected_bucket_owner(&cx.place.account);
-        let mut zips =
-            list!(request, contents, next_continuation_token => set_continuation_token).await?;
-        zips.sort_by_key(|zip| zip.last_modified);
-        zips.truncate(zips.len().saturating_sub(KEPT_ZIPS - 1));
-        if zips.is_empty() {
-            return Ok(());
-        }
-        purge(cx, &self.bucket, &self.folder(), |version| {
-            zips.iter().any(|zip| zip.key() == Some(version.key))
-        })
-        .await
     }
 
     fn outputs(&self, sha256: &str) -> Outputs {

@@ -13,6 +13,7 @@ use crate::emulator::services::agentcore::resources::{
     self, Life, Resource, Resources, Stage, edit, receipt, variant,
 };
 use crate::emulator::services::agentcore::{SERVICE, conflict, quota};
+use crate::emulator::services::ec2;
 use crate::emulator::{Call, Error, Fields, Result, workload};
 
 const MAX_VERSIONS: usize = 1000;
@@ -74,6 +75,11 @@ fn publish(
         &runtime.body,
         DEFAULT_ENDPOINT,
         runtime.life.clone(),
+    )?;
+    ec2::connect_runtime(
+        call,
+        id,
+        &call.input["networkConfiguration"]["networkModeConfig"],
     )?;
     let reply = runtime.acknowledge();
     resources.put(path(id), runtime);
@@ -211,7 +217,7 @@ pub fn delete(call: &Call) -> Result<Value> {
         let life = Life::begin(call, Stage::Delete, Wait::RuntimeDelete);
         resources.begin_delete(&path(id), &life);
         resources.begin_delete(&workloads::path(id), &life);
-        Ok(())
+        ec2::connect_runtime(call, id, &Value::Null)
     })?;
     sessions::end_all(cloud, &call.arn(SERVICE, path(id)));
     Ok(json!({"status": "DELETING", "agentRuntimeId": id}))

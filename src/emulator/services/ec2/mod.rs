@@ -1,5 +1,7 @@
 //! EC2: the network resources that a runtime in VPC mode refers to. None carries traffic.
 
+mod runtime_interfaces;
+
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
@@ -9,6 +11,7 @@ use wildmatch::WildMatch;
 use crate::emulator::core::ids;
 use crate::emulator::core::tags::Tags;
 use crate::emulator::{Call, Cloud, Error, Fields, Permission, Reply, Result, Scope, State};
+pub use runtime_interfaces::connect_runtime;
 
 struct Kind {
     prefix: &'static str,
@@ -66,6 +69,10 @@ struct Resource {
     tags: Tags,
     /// The ids of what cannot be deleted before it.
     pins: Vec<String>,
+    /// The id of the runtime that AgentCore made this network interface for.
+    runtime: Option<String>,
+    /// When that runtime stopped using it, in epoch seconds.
+    left_at: Option<f64>,
 }
 
 impl Ec2 {
@@ -210,6 +217,7 @@ pub fn handle(call: &Call) -> Result<Reply> {
         )
         .status(412));
     }
+    runtime_interfaces::release_due(call)?;
     let output = match (call.operation, kind_of(call.operation)) {
         ("CreateTags" | "DeleteTags", _) => call.update(|ec2| retag(call, ec2)),
         (name, Some(kind)) if name.starts_with("Create") => {
@@ -282,6 +290,7 @@ fn create(call: &Call, ec2: &mut Ec2, kind: &Kind) -> Result<Value> {
             .merged(json!({kind.id_member: id, "OwnerId": call.scope.account})),
         tags: Tags::parse(&input["TagSpecifications"][0]["Tags"])?,
         pins: pins.into_iter().map(str::to_owned).collect(),
+        ..Resource::default()
     };
     // A security group's reply is flat, and the others wrap the resource.
     let output = resource
@@ -309,7 +318,10 @@ fn zone(call: &Call) -> Value {
 
 fn delete(call: &Call, ec2: &mut Ec2, kind: &Kind) -> Result<Value> {
     let id = call.text(kind.id_member);
-    ec2.get(kind, id)?;
+    if ec2.get(kind, id)?["RequesterManaged"] == true {
+        let message = format!("Network interface '{id}' is currently in use.");
+        return Err(Error::new("InvalidParameterValue", message));
+    }
     if ec2
         .resources
         .values()
