@@ -22,6 +22,7 @@ impl Stack<'_> {
         let app = AmplifyApp {
             name: self.names.of("frontend"),
             single_page: true,
+            security_headers: true,
             tags: self.tags(),
         };
         let app = self.add(WorkloadId::Site.address().child("app"), app)?;
@@ -60,6 +61,8 @@ impl Stack<'_> {
                 "copilotKitRuntimeUrl": bridge_url,
                 "agentRuntimeArn": runtime.get("arn"),
                 "awsRegion": self.place.region,
+                // Amplify applies an app's headers with the next upload, which a new name here causes.
+                "responseHeaders": AmplifyApp::security_header_names(),
             }),
         };
         let content = self.add(address::SITE, content)?;

@@ -2,6 +2,7 @@
 
 use aws_sdk_amplify::types::{App, CustomRule, Platform};
 
+use super::headers::{CustomHeaders, SECURITY_HEADERS};
 use crate::aws::kinds::prelude::*;
 
 /// Only paths without a dot: a list of known extensions would swallow the assets that it lacks.
@@ -14,6 +15,9 @@ pub struct AmplifyApp {
     pub name: String,
     /// Whether paths without a file extension serve `index.html`.
     pub single_page: bool,
+    /// Whether each of the security headers has a value, ours or the team's.
+    #[serde(default)]
+    pub security_headers: bool,
     pub tags: Tags,
 }
 
@@ -54,6 +58,7 @@ impl Kind for AmplifyApp {
             .platform(Platform::Web);
         let request = request
             .set_custom_rules(self.rules(Vec::new())?)
+            .set_custom_headers(self.headers(None)?)
             .set_tags(map(&self.tags));
         create!(self, cx, request)
             .await?
@@ -61,15 +66,20 @@ impl Kind for AmplifyApp {
     }
 
     async fn update(&self, cx: &Aws, live: &Live<Self>) -> Result<Outputs> {
-        if (&self.name, self.single_page) != (&live.spec.name, live.spec.single_page) {
+        if self.name != live.spec.name
+            || self.single_page != live.spec.single_page
+            || self.security_headers != live.spec.security_headers
+        {
             let now = present(get(cx, output(&live.outputs, "id")?).await?, "app")?;
             let rules = self.rules(now.custom_rules.unwrap_or_default())?;
+            let headers = self.headers(now.custom_headers.as_deref())?;
             send!(
                 cx.amplify()
                     .update_app()
                     .app_id(now.app_id)
                     .name(&self.name)
                     .set_custom_rules(rules)
+                    .set_custom_headers(headers)
             )
             .await?;
         }
@@ -90,18 +100,30 @@ impl Kind for AmplifyApp {
 }
 
 impl AmplifyApp {
+    pub fn security_header_names() -> [&'static str; 4] {
+        SECURITY_HEADERS.map(|(name, _)| name)
+    }
+
     fn live(&self, app: App, known: &Outputs) -> Result<Live<Self>> {
         let (outputs, single_page) = (
             app_outputs(&app),
             app.custom_rules().contains(&page_rule()?),
         );
+        let security_headers = CustomHeaders::parse(app.custom_headers())?.has_security_headers();
         let ownership =
             Ownership::of(&self.tags, app.tags.unwrap_or_default()).or_recorded(known, &app.app_id);
         Ok(ownership.live(Health::Ready, outputs, |tags| Self {
             name: app.name,
             single_page,
+            security_headers,
             tags,
         }))
+    }
+
+    fn headers(&self, current: Option<&str>) -> Result<Option<String>> {
+        self.security_headers
+            .then(|| CustomHeaders::parse(current)?.with_security_headers())
+            .transpose()
     }
 
     /// The team's own rules stay, and come first, as the first match wins.

@@ -2,6 +2,7 @@
 
 mod app;
 mod branch;
+mod headers;
 mod site_content;
 
 pub use app::AmplifyApp;
