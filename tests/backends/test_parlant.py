@@ -112,3 +112,12 @@ def test_the_arm64_image_fits_agentcore(tmp_path, emulator):
     (repository,) = ecr.describe_repositories()["repositories"]
     (image,) = ecr.describe_images(repositoryName=repository["repositoryName"])["imageDetails"]
     assert image["imageSizeInBytes"] < 2 * 10**9
+
+
+def test_a_model_that_refuses_a_forced_tool_is_asked_to_call_it(tmp_path):
+    backend = {"pattern": "parlant", "model": "global.anthropic.claude-sonnet-5-5"}
+    project = Project(tmp_path, CONFIG | {"backend": backend})
+    with project.dev():
+        thread = Thread(sign_up(project, "ada@example.com"))
+        assert "degrees in Oslo" in thread.say("weather in Oslo").text
+        assert "cut short" in thread.say("stop short on purpose").text

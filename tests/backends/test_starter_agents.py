@@ -1,13 +1,15 @@
 """The Strands and LangGraph templates, deployed. One thread, and so one agent process, serves each stack."""
 
 import json
+import random
 import re
 from contextlib import contextmanager
 from types import SimpleNamespace
 
 import pytest
 
-from support.bridge import events_of, said, sign_up
+from support.any_client import any_turn
+from support.bridge import HTTP, events_of, run_input, said, sign_up
 from support.emulator import client_of
 from support.project import Project
 from support.thread import Thread, calls_of_the_agent, failures, last_model_request
@@ -15,6 +17,16 @@ from support.thread import Thread, calls_of_the_agent, failures, last_model_requ
 SAMPLE_ROWS = {"North America": 500000, "Europe": 340000, "Asia Pacific": 250000, "Latin America": 90000}
 EDITED_CSV = "Region;Product;Quarter;Revenue\r\nZürich;A;Q1;1200,50\r\nOslo;A;Q1;30\r\n".encode("utf-16")
 EDITED_ROWS = {"Zürich": 1200.5, "Oslo": 30}
+
+QUERY = {"call": "query_data", "with": {"group_by": "region"}}
+RULES = [
+    {
+        "user": "^two at once",
+        "steps": [QUERY | {"also": [{"call": "scheduleTime"}]}, {"say": "Got {{results}}"}],
+    },
+    {"user": "^go round", "steps": [QUERY | {"repeat": True, "pace_ms": 30}]},
+    {"user": "^be busy", "steps": [{"say": "Half of it", "throttle": "Too many tokens"}]},
+]
 
 STACKS = [
     pytest.param(("strands", True), id="strands-memory"),
@@ -39,9 +51,10 @@ def stack(request, tmp_path_factory):
         "backend": backend,
         "memory": {"enabled": memory},
         "frontend": {"enabled": False},
-        "local": {"run_code": True},
+        "local": {"run_code": True, "model_script": "model.json"},
     }
     project = Project(folder, config)
+    (folder / "model.json").write_text(json.dumps({"version": 1, "rules": RULES}))
     if not memory:
         project.run("init", str(folder / "own"), "--pattern", pattern)
         (folder / "own/agent/data/sales.csv").write_bytes(EDITED_CSV)
@@ -80,7 +93,7 @@ def test_the_agent_goes_on_with_the_pickers_answer(stack, choice):
     assert not run.of_type("TOOL_CALL_RESULT")
 
     assert choice in stack.thread.answer(run.calls["scheduleTime"], choice).text
-    (block,) = json.loads(last_model_request(stack.url))["messages"][-1]["content"]
+    block, _cache_point = json.loads(last_model_request(stack.url))["messages"][-1]["content"]
     assert (block["toolResult"]["content"], block["toolResult"]["status"]) == ([{"text": choice}], "success")
 
 
@@ -89,11 +102,8 @@ def test_a_picker_can_be_ignored(stack):
     assert "scripted" in stack.thread.say("never mind").text
 
 
-def test_the_gateways_tool_is_called_with_a_token_from_this_run(stack):
-    stack.thread.say("hello")
-    fetched = calls_of_the_agent(stack.url).count("GetResourceOauth2Token")
+def test_the_gateways_tool_is_called(stack):
     run = stack.thread.say("analyze this text: one two two")
-    assert calls_of_the_agent(stack.url).count("GetResourceOauth2Token") == fetched + 1
     assert list(run.calls) == ["sample___text_analysis"]
     assert json.loads(run.text[run.text.index("{") :])["words"] == 3
 
@@ -120,6 +130,67 @@ def test_a_thread_goes_on_after_a_call_whose_id_claude_refuses(stack):
     assert events[-1]["type"] == "RUN_FINISHED", events[-1]
     assert "12 degrees" in last_model_request(stack.url)
     assert "event:0" in [message.get("toolCallId") for message in user.messages(thread)]
+
+
+def test_one_reply_may_call_the_servers_tool_and_the_pages(stack):
+    run = stack.thread.say("two at once")
+    assert [event["toolCallId"] for event in run.of_type("TOOL_CALL_RESULT")] == [run.calls["query_data"]]
+    assert run.text == ""
+    answer = stack.thread.answer(run.calls["scheduleTime"], "At noon").text
+    assert "rows" in answer and "At noon" in answer
+
+
+@pytest.mark.parametrize(
+    ("prompt", "kind"),
+    [
+        ("stop short on purpose", "cut"),
+        ("filter on purpose", "filtered"),
+        ("say nothing on purpose", "empty"),
+    ],
+)
+def test_a_reply_that_ends_badly_is_marked_in_the_record(stack, prompt, kind):
+    stack.thread.say(prompt)
+    assert stack.thread.user.messages(stack.thread.id)[-1]["metadata"] == {"notice": kind}
+    assert "scripted" in stack.thread.say("are you there").text
+    assert (prompt in last_model_request(stack.url)) == (kind != "filtered")
+
+
+def test_a_throttle_in_mid_reply_does_not_repeat_the_text(stack):
+    assert stack.thread.say("be busy", ending="RUN_ERROR").text == "Half of it"
+
+
+def test_stop_ends_the_agents_calls_of_the_model(stack):
+    user, thread = stack.thread.user, stack.thread.id
+    with user.stream("run", run_input(thread, messages=[said("go round")])) as frames:
+        next(frame for frame in frames if frame.event["type"] == "TOOL_CALL_RESULT")
+        assert user.stop(thread)
+        assert list(frames)[-1].event["outcome"] == {"type": "cancelled"}
+    stack.thread.say("hello")
+    HTTP.delete(f"{stack.url}/_emulator/model-requests")
+    stack.thread.say("add three tasks")
+    assert len(HTTP.get(f"{stack.url}/_emulator/model-requests").json()) == 2
+
+
+def test_whatever_a_client_sends_is_legal_for_bedrock_at_the_first_try(stack):
+    chance = random.Random(14)
+    for _ in range(12):
+        HTTP.delete(f"{stack.url}/_emulator/model-requests")
+        turn = any_turn(chance)
+        ending = events_of(stack.thread.user.run(stack.thread.id, **turn))[-1]
+        assert ending["type"] == "RUN_FINISHED", (ending, turn)
+        assert len(HTTP.get(f"{stack.url}/_emulator/model-requests").json()) == 1, turn
+
+
+def test_a_warm_turn_calls_nothing_before_the_model_and_reads_the_cache(stack):
+    for _ in range(3):
+        stack.thread.say("hello " * 1000)
+    before = len(calls_of_the_agent(stack.url))
+    (usage,) = stack.thread.say("hello", state={"todos": [{"id": "new"}]}).events[-1]["usage"]
+    calls = calls_of_the_agent(stack.url)[before:]
+    # The list of tools may still be on its way, after the turn before.
+    waited_for = [call for call in calls[: calls.index("ConverseStream")] if call != "GetParameter"]
+    assert waited_for == (["RetrieveMemoryRecords"] * 2 if stack.memory else [])
+    assert usage["cachedInputTokens"] > usage["inputTokens"] / 2
 
 
 def test_memory_is_used_only_when_the_stack_has_one(stack):
@@ -149,14 +220,16 @@ def role_without(stack, *actions):
     "action",
     [
         "bedrock:InvokeModelWithResponseStream",
-        "bedrock-agentcore:GetResourceOauth2Token",
-        "secretsmanager:GetSecretValue",
-        "ssm:GetParameter",
+        # Each needs a process of its own, which has kept nothing of the gateway.
+        pytest.param("bedrock-agentcore:GetResourceOauth2Token", marks=pytest.mark.slow),
+        pytest.param("secretsmanager:GetSecretValue", marks=pytest.mark.slow),
+        pytest.param("ssm:GetParameter", marks=pytest.mark.slow),
     ],
 )
 def test_a_run_that_lacks_a_permission_names_it(stack, action):
     with role_without(stack, action):
-        assert action in stack.thread.say("hello", ending="RUN_ERROR").events[-1]["message"]
+        thread = stack.thread if action.startswith("bedrock:") else Thread(stack.thread.user)
+        assert action in thread.say("hello", ending="RUN_ERROR").events[-1]["message"]
 
 
 @pytest.mark.slow
@@ -186,3 +259,12 @@ def test_the_official_client_accepts_every_kind_of_run(stack, official_client):
     streams = [stack.thread.say(prompt).events for prompt in prompts]
     streams.append(stack.thread.say("fail on purpose", ending="RUN_ERROR").events)
     assert [verdict["error"] for verdict in official_client.judge(streams)] == [None] * 5
+
+
+def test_a_thread_past_the_models_context_goes_on_and_stays_whole_in_the_record(stack):
+    user, thread = stack.thread.user, stack.thread.id
+    old = [said("word " * 1500) | {"role": role} for _ in range(60) for role in ("user", "assistant")]
+    assert events_of(user.run(thread, messages=[*old, said("hello")]))[-1]["type"] == "RUN_FINISHED"
+    assert "too long" in stack.thread.say("word " * 200_000, ending="RUN_ERROR").events[-1]["message"]
+    assert "scripted" in stack.thread.say("hello").text
+    assert {message["id"] for message in old} <= {message["id"] for message in user.messages(thread)}

@@ -80,15 +80,97 @@ def test_an_unknown_prompt_is_told_that_the_model_is_scripted(emulator):
     assert last["messages"] == [user("What is the capital of Peru?")]
 
 
-def test_a_tools_input_streams_in_fragments(emulator):
+FINE_GRAINED = {"anthropic_beta": ["fine-grained-tool-streaming-2025-05-14"]}
+CACHE_POINT = {"cachePoint": {"type": "default"}}
+
+
+def stream_three_tasks(emulator, **request):
+    """The fragments of the tool's input, and the stop reason."""
     reply = emulator.client("bedrock-runtime").converse_stream(
-        modelId=MODEL, messages=[user("add three tasks")], toolConfig=tools("manage_todos")
+        modelId=MODEL, messages=[user("add three tasks")], toolConfig=tools("manage_todos"), **request
     )
     events = list(reply["stream"])
+    assert "usage" in events[-1]["metadata"]
     deltas = [event["contentBlockDelta"]["delta"] for event in events if "contentBlockDelta" in event]
-    assert len(deltas) > 10
-    assert len(json.loads("".join(delta["toolUse"]["input"] for delta in deltas))["todos"]) == 3
-    assert events[-2]["messageStop"]["stopReason"] == "tool_use" and "usage" in events[-1]["metadata"]
+    return [delta["toolUse"]["input"] for delta in deltas], events[-2]["messageStop"]["stopReason"]
+
+
+def test_an_argument_streams_in_fragments_only_on_request(emulator):
+    whole, _ = stream_three_tasks(emulator)
+    fine, stop = stream_three_tasks(emulator, additionalModelRequestFields=FINE_GRAINED)
+    assert (len(whole), stop) == (3, "tool_use") and len(fine) > 10
+    assert [len(json.loads("".join(pieces))["todos"]) for pieces in (whole, fine)] == [3, 3]
+
+
+def test_max_tokens_cuts_a_tools_input_short(emulator):
+    pieces, stop = stream_three_tasks(
+        emulator, additionalModelRequestFields=FINE_GRAINED, inferenceConfig={"maxTokens": 50}
+    )
+    assert (len("".join(pieces).encode()), stop) == (pytest.approx(200, abs=3), "max_tokens")
+
+
+def test_a_step_may_make_several_calls_repeat_or_be_throttled(emulator, own_script):
+    both = {"call": "a", "also": [{"call": "b", "with": {"n": 1}}]}
+    rules = [
+        {"user": "both", "steps": [both, {"call": "b", "repeat": True}]},
+        {"user": "busy", "steps": [{"say": "Half", "throttle": "Too many tokens"}]},
+    ]
+    own_script.write_text(json.dumps({"version": 1, "rules": rules}))
+    bedrock, messages, names = emulator.client("bedrock-runtime"), [user("both")], []
+    for _ in range(3):
+        reply = bedrock.converse(modelId=MODEL, messages=messages, toolConfig=tools("a", "b"))["output"]
+        calls = [block["toolUse"] for block in reply["message"]["content"]]
+        results = [
+            {"toolResult": {"toolUseId": it["toolUseId"], "content": [{"text": "ok"}]}} for it in calls
+        ]
+        messages += [reply["message"], {"role": "user", "content": results}]
+        names.append([call["name"] for call in calls])
+    assert names == [["a", "b"], ["b"], ["b"]]
+    with pytest.raises(EventStreamError, match="throttlingException"):
+        list(bedrock.converse_stream(modelId=MODEL, messages=[user("busy")])["stream"])
+
+
+def test_the_cache_serves_a_long_enough_prefix_that_has_not_changed(emulator):
+    def cached(system, question="hi"):
+        usage = emulator.client("bedrock-runtime").converse(
+            modelId=MODEL, system=[{"text": system}, CACHE_POINT], messages=[user(question)]
+        )["usage"]
+        assert usage["inputTokens"] < 20
+        return usage["cacheWriteInputTokens"] > 0, usage["cacheReadInputTokens"] > 0
+
+    long = "word " * 1000
+    assert [cached(long), cached(long, "other"), cached(long + "!")] == [
+        (True, False),
+        (False, True),
+        (True, False),
+    ]
+    assert [cached("short"), cached("short")] == [(False, False)] * 2
+
+
+def test_a_guardrail_reads_what_is_marked_or_else_every_message(emulator):
+    made = emulator.client("bedrock").create_guardrail(
+        name="manners",
+        blockedInputMessaging="Not that.",
+        blockedOutputsMessaging="Withheld.",
+        wordPolicyConfig={"wordsConfig": [{"text": "vile"}, {"text": "lighthouse"}]},
+    )
+    config = {"guardrailIdentifier": made["guardrailId"], "guardrailVersion": "DRAFT"}
+
+    def ask(latest, client=None, **changed):
+        messages = [user("vile"), user("No.") | {"role": "assistant"}, {"role": "user", "content": [latest]}]
+        reply = (client or emulator.client("bedrock-runtime")).converse(
+            modelId=MODEL, messages=messages, guardrailConfig=config | changed
+        )
+        return reply["stopReason"], reply["output"]["message"]["content"][0]["text"]
+
+    assert ask({"text": "hi"}) == ("guardrail_intervened", "Not that.")
+    assert ask({"guardContent": {"text": {"text": "hi"}}})[0] == "end_turn"
+    assert ask({"guardContent": {"text": {"text": "tell me a long story"}}})[1] == "Withheld."
+    with refused("ValidationException", "does not exist"):
+        ask({"text": "hi"}, guardrailVersion="1")
+    role = emulator.role(unique("agent"), ACCOUNT, [allow("bedrock:InvokeModel", "*")])
+    with refused("AccessDeniedException", "bedrock:ApplyGuardrail"):
+        ask({"text": "hi"}, emulator.client("bedrock-runtime", credentials=emulator.assume(role)))
 
 
 def test_a_scripted_failure_breaks_the_stream(emulator):
@@ -147,6 +229,16 @@ def test_a_bad_script_is_named_at_the_start_and_after_an_edit(emulator, own_scri
         converse(emulator, "hello", {})
 
 
+def attached(*blocks):
+    return {"messages": [{"role": "user", "content": list(blocks)}]}
+
+
+def document(name):
+    return {"document": {"name": name, "format": "txt", "source": {"bytes": b"words"}}}
+
+
+HI = {"text": "hi"}
+FORCED = tools("t") | {"toolChoice": {"tool": {"name": "t"}}}
 CALL = {"role": "assistant", "content": [{"toolUse": {"toolUseId": "a", "name": "t", "input": {}}}]}
 
 
@@ -159,6 +251,17 @@ CALL = {"role": "assistant", "content": [{"toolUse": {"toolUseId": "a", "name": 
         ({"messages": [user("hi") | {"role": "assistant"}]}, "must start with a user message"),
         ({"toolConfig": tools("t", "t")}, "already defined"),
         ({"toolConfig": tools("t" * 65)}, "less than or equal to 64"),
+        ({"toolConfig": tools("t", schema={"type": "object", "properties": {"a[b]": {}}})}, "Property keys"),
+        ({"toolConfig": tools("t", schema={"type": "object", "anyOf": []})}, "at the top level"),
+        ({"modelId": "global.anthropic.claude-sonnet-5-5", "toolConfig": FORCED}, "tool_choice"),
+        ({"modelId": "us.amazon.nova-pro-v1:0", "inferenceConfig": {"maxTokens": 16384}}, "model limit"),
+        ({"messages": [user("word " * 170_000)]}, "Input is too long"),
+        (attached(HI, *[CACHE_POINT] * 5), "A maximum of 4"),
+        (attached(HI, document("notes.txt")), "can only contain"),
+        (attached(HI, document("a"), document("a")), "duplicate document names"),
+        (attached(HI, *map(document, "abcdef")), "more than 5"),
+        (attached(document("a")), "text block must be included"),
+        (attached({"image": {"format": "png", "source": {"bytes": b"no"}}}), "Could not process image"),
         ({"modelId": "anthropic.claude-sonnet-4-6"}, "inference profile"),
         ({"modelId": "eu.anthropic.claude-sonnet-4-6"}, "model identifier is invalid"),
     ],

@@ -70,7 +70,8 @@ class ChatPage:
         return httpx.get(f"{self.url}/_emulator/model-requests").raise_for_status().json()[-1]
 
     def todos_seen_by_model(self):
-        prompt = "\n".join(block.get("text", "") for block in self.model_request()["system"])
+        blocks = [block for message in self.model_request()["messages"] for block in message["content"]]
+        prompt = "\n".join(block.get("text", "") for block in blocks)
         return json.loads(re.search(r"Current todos: (.*)", prompt)[1])
 
     def result_seen_by_model(self, tool):

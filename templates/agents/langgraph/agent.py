@@ -1,107 +1,135 @@
 """A LangGraph agent that speaks AG-UI. It is built anew for each request, for the user who sent it."""
 
-import warnings
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Awaitable, Callable
 from functools import cache
-from typing import Annotated, Any, NotRequired
+from typing import Any
 
+import mcp
 from ag_ui.core import BaseEvent, StateSnapshotEvent
-from copilotkit import CopilotKitMiddleware, LangGraphAGUIAgent, StateItem, StateStreamingMiddleware
+from ag_ui_langgraph import LangGraphAgent
+from ag_ui_langgraph.middlewares.state_streaming import StateItem, StateStreamingMiddleware
 from langchain.agents import AgentState, create_agent
-from langchain.agents.middleware import AgentMiddleware, ToolRetryMiddleware
+from langchain.agents.middleware import AgentMiddleware, ToolCallRequest, ToolRetryMiddleware, hook_config
 from langchain_aws import ChatBedrockConverse
-from langchain_core.messages import ToolMessage
-from langchain_core.tools import BaseTool, InjectedToolCallId, tool
-from langchain_mcp_adapters.tools import load_mcp_tools
+from langchain_aws.utils import parse_model_provider
+from langchain_core.messages import AIMessage, ToolMessage
+from langchain_core.tools import BaseTool, tool
+from langchain_mcp_adapters.tools import convert_mcp_tool_to_langchain_tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 
 from shared import aws
 from shared.caller import Caller
-from shared.gateway import find_gateway, listing_tools, model_accepts
+from shared.gateway import GatewayAuth, gateway, gateway_tools
 from shared.interpreter import execute_python
-from shared.model import mend_tool_ids
-from shared.prompt import system_prompt
+from shared.model import supervise
+from shared.prompt import INSTRUCTIONS
 from shared.sales import query_data
-from shared.server import Turn, create_app, serve
-from shared.todos import Todo, todos_in, with_todos
+from shared.server import create_app, serve
+from shared.todos import manage_todos
+from shared.turn import MAX_MODEL_CALLS, Turn
 
+TOOLS: list[BaseTool] = [
+    tool(query_data, parse_docstring=True),
+    tool(manage_todos, parse_docstring=True),
+    tool(execute_python, parse_docstring=True),
+]
 
-class State(AgentState[Any]):
-    # With a reducer, two calls in one step are no error: the later one wins.
-    todos: NotRequired[Annotated[list[Todo], lambda _, latest: latest]]
-
-
-@tool(parse_docstring=True)
-def manage_todos(todos: list[Todo], call_id: Annotated[str, InjectedToolCallId]) -> Command[Any]:
-    """Replace the user's todo list.
-
-    Args:
-        todos: The whole list, unchanged items included.
-    """
-    result = ToolMessage(f"The list now has {len(todos)} items.", tool_call_id=call_id, name="manage_todos")
-    return Command(update={"todos": todos, "messages": [result]})
-
-
-TOOLS = [tool(query_data, parse_docstring=True), manage_todos, tool(execute_python, parse_docstring=True)]
+# The tools that run only once the user has approved the call, such as "orders___refund".
+NEEDS_APPROVAL: list[str] = []
 
 MIDDLEWARE: list[AgentMiddleware[Any, Any]] = [
-    # Offers the page's tools to the model, and ends the run when it calls one.
-    CopilotKitMiddleware(),
     # The page draws the list from the arguments while they still stream.
     StateStreamingMiddleware(StateItem(state_key="todos", tool="manage_todos", tool_argument="todos")),
     # A tool that fails tells the model why, instead of ending the run.
-    ToolRetryMiddleware(max_retries=0, on_failure="continue"),
+    ToolRetryMiddleware(max_retries=0, on_failure=lambda error: f"Error: {error}"),
 ]
+
+ToolOutcome = ToolMessage | Command[Any]
 
 
 @cache
 def model() -> ChatBedrockConverse:
+    model_id = aws.setting("MODEL_ID")
+    # The library cannot read an ARN, and would look one up with a permission that the agent lacks.
+    name = model_id.rpartition("/")[2]
     bedrock = ChatBedrockConverse(
-        model=aws.setting("MODEL_ID"),
+        model=model_id,
+        base_model=name,
+        provider=parse_model_provider(name),
         region_name=aws.setting("AWS_REGION"),
-        # Left alone, the library streams only for the model ids that it knows.
-        disable_streaming=False,
     )
-    mend_tool_ids(bedrock.client)
+    # Left alone, the library streams only for the models that it knows.
+    bedrock.disable_streaming = False
+    supervise(bedrock.client)
     return bedrock
 
 
-async def gateway_tools(caller: Caller) -> list[BaseTool]:
-    gateway = await find_gateway(caller)
-    if gateway is None:
-        return []
-    with listing_tools():
-        tools = await load_mcp_tools(
-            None, connection={"transport": "streamable_http", "url": gateway.url, "auth": gateway.auth}
-        )
-    return [each for each in tools if model_accepts(each.name)]
+def remote_tool(listed: mcp.Tool, caller: Caller) -> BaseTool:
+    """Connects to the gateway only when the model calls the tool."""
+    return convert_mcp_tool_to_langchain_tool(
+        None,
+        listed,
+        connection={"transport": "streamable_http", "url": gateway.url, "auth": GatewayAuth(caller)},
+    )
+
+
+class TurnMiddleware(AgentMiddleware[Any, Any]):
+    """Lets the turn decide whether the model is called, and whether a tool runs."""
+
+    def __init__(self, turn: Turn) -> None:
+        self._turn = turn
+
+    @hook_config(can_jump_to=["tools", "end"])
+    async def abefore_model(self, state: AgentState[Any], runtime: Any) -> dict[str, Any] | None:
+        last = state["messages"][-1]
+        if isinstance(last, AIMessage) and last.tool_calls:
+            # The user has just approved these.
+            return {"jump_to": "tools"}
+        return None if self._turn.may_call_model() else {"jump_to": "end"}
+
+    async def awrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[ToolOutcome]]
+    ) -> ToolOutcome:
+        call_id = request.tool_call["id"] or ""
+        if reason := self._turn.reason_not_to_run(call_id, request.tool_call["name"]):
+            return ToolMessage(reason, tool_call_id=call_id, status="error")
+        outcome = await handler(request)
+        if isinstance(outcome, ToolMessage) and outcome.status == "error":
+            self._turn.report_failure(call_id, outcome.text)
+        return outcome
 
 
 async def respond(turn: Turn) -> AsyncGenerator[BaseEvent, None]:
-    graph = create_agent(
-        model=model(),
-        system_prompt=system_prompt(turn),
-        tools=[*TOOLS, *await gateway_tools(turn.caller)],
-        middleware=MIDDLEWARE,
-        state_schema=State,
-        # The adapter needs a checkpointer, but only for this run: the turn holds the whole thread.
-        checkpointer=InMemorySaver(),
-    )
-    agent = LangGraphAGUIAgent(name="assistant", graph=graph)
-    agent.emit_raw_events = False
-    state = turn.input.state
-    async for event in agent.run(turn.input.model_copy(update={"state": {"todos": todos_in(state)}})):
-        if isinstance(event, StateSnapshotEvent):
-            # The graph's state also holds every message and tool, which the page has no use for.
-            yield StateSnapshotEvent(snapshot=with_todos(state, todos_in(event.snapshot)))
-        else:
-            yield event
+    async with gateway_tools(turn.caller) as listed:
+        tools = [*TOOLS, *(remote_tool(each, turn.caller) for each in listed)]
+        request = turn.input_for([each.name for each in tools], NEEDS_APPROVAL)
+        page_tools = [each.model_dump(exclude_none=True) for each in request.tools or []]
+        graph = create_agent(
+            model=model(),
+            system_prompt=INSTRUCTIONS,
+            tools=[*tools, *page_tools],
+            middleware=[TurnMiddleware(turn), *MIDDLEWARE],
+            # The adapter needs a checkpointer, but only for this run: the turn holds the whole thread.
+            checkpointer=InMemorySaver(),
+        )
+        # The turn counts the model's calls. LangGraph counts its own steps, several for each.
+        steps = 20 * MAX_MODEL_CALLS
+        adapter = LangGraphAgent(
+            name="assistant",
+            graph=graph,
+            config={"recursion_limit": steps},
+            emit_raw_events=False,
+            emit_interrupt_outcome=True,
+        )
+        yield StateSnapshotEvent(snapshot=request.state or {})
+        async for event in adapter.run(request.model_copy(update={"state": {}})):
+            # The graph's state is its messages and tools, not what the page shares with the agent.
+            if not isinstance(event, StateSnapshotEvent):
+                yield event
 
 
 app = create_app(respond)
 
 if __name__ == "__main__":
-    # CopilotKit would pass the request's `x-*` headers on to the model, which Bedrock has no use for.
-    warnings.filterwarnings("ignore", "install_httpx_hook")
     serve(app)

@@ -4,11 +4,13 @@ Parlant's own Bedrock service wants static keys, one fixed model, and a local em
 """
 
 import asyncio
+import re
 import time
 from collections.abc import AsyncIterator, Mapping
 from contextlib import closing
-from typing import Any
+from typing import Any, ClassVar
 
+from botocore.exceptions import ClientError
 from parlant.core.engines.alpha.prompt_builder import PromptBuilder
 from parlant.core.nlp.embedding import Embedder, NullEmbedder
 from parlant.core.nlp.generation import (
@@ -24,9 +26,10 @@ from parlant.core.nlp.service import NLPService
 from parlant.core.nlp.tokenization import EstimatingTokenizer
 
 from shared import aws
+from shared.model import BAD_ENDINGS, lower_token_limit, max_tokens
+from shared.transcript import NOTICES
 
 CONTEXT_TOKENS = 200_000
-ANSWER_TOKENS = 4096
 CHARACTERS_PER_TOKEN = 4
 
 
@@ -52,12 +55,18 @@ class Model:
 
     async def call(self, operation: str, prompt: str | PromptBuilder, **request: Any) -> Any:
         text = prompt if isinstance(prompt, str) else prompt.build()
-        request |= {
-            "modelId": self.id,
-            "messages": [{"role": "user", "content": [{"text": text}]}],
-            "inferenceConfig": {"maxTokens": ANSWER_TOKENS},
-        }
-        return await asyncio.to_thread(lambda: getattr(aws.client("bedrock-runtime"), operation)(**request))
+        request |= {"modelId": self.id, "messages": [{"role": "user", "content": [{"text": text}]}]}
+
+        def send(tokens: int) -> Any:
+            method = getattr(aws.client("bedrock-runtime"), operation)
+            return method(**request, inferenceConfig={"maxTokens": tokens})
+
+        try:
+            return await asyncio.to_thread(send, max_tokens())
+        except ClientError as error:
+            if limit := lower_token_limit(error, max_tokens()):
+                return await asyncio.to_thread(send, limit)
+            raise
 
     def info(self, name: str, started: float, usage: Mapping[str, int]) -> GenerationInfo:
         tokens = UsageInfo(usage.get("inputTokens", 0), usage.get("outputTokens", 0))
@@ -66,6 +75,9 @@ class Model:
 
 class StructuredGenerator(Model, SchematicGenerator[T]):
     """Gets an instance of the schema by making the model call a tool that takes it."""
+
+    may_force: ClassVar[bool] = True
+    """The newest models refuse to be forced, and have to be asked."""
 
     async def generate(
         self, prompt: str | PromptBuilder, hints: Mapping[str, Any] | None = None
@@ -76,13 +88,26 @@ class StructuredGenerator(Model, SchematicGenerator[T]):
             "description": "Takes the JSON answer that the prompt asks for.",
             "inputSchema": {"json": self.schema.model_json_schema()},
         }
-        forced = {"tools": [{"toolSpec": tool}], "toolChoice": {"tool": {"name": name}}}
-        response = await self.call("converse", prompt, toolConfig=forced)
-        for block in response["output"]["message"]["content"]:
-            if "toolUse" in block:
-                content = self.schema.model_validate(block["toolUse"]["input"])
-                return SchematicGenerationResult(content, self.info(name, started, response["usage"]))
-        raise ValueError(f"the model stopped ({response['stopReason']}) without giving a {name}")
+        response = await self._call_tool(prompt, tool)
+        calls = [block["toolUse"] for block in response["output"]["message"]["content"] if "toolUse" in block]
+        # After any other stop, the input may have been cut short.
+        if not calls or response["stopReason"] in BAD_ENDINGS:
+            raise ValueError(f"the model stopped ({response['stopReason']}) without giving a whole {name}")
+        content = self.schema.model_validate(calls[0]["input"])
+        return SchematicGenerationResult(content, self.info(name, started, response["usage"]))
+
+    async def _call_tool(self, prompt: str | PromptBuilder, tool: dict[str, Any]) -> Any:
+        offered = {"tools": [{"toolSpec": tool}]}
+        if StructuredGenerator.may_force:
+            try:
+                forced = {**offered, "toolChoice": {"tool": {"name": tool["name"]}}}
+                return await self.call("converse", prompt, toolConfig=forced)
+            except ClientError as error:
+                if not re.search("tool.?choice|forced tool", str(error), re.IGNORECASE):
+                    raise
+                StructuredGenerator.may_force = False
+        system = [{"text": f"Answer only by calling {tool['name']}, once, with the JSON that is asked for."}]
+        return await self.call("converse", prompt, toolConfig=offered, system=system)
 
 
 class TextGenerator(Model, StreamingTextGenerator):
@@ -99,6 +124,8 @@ class TextGenerator(Model, StreamingTextGenerator):
                     usage.update(event.get("metadata", {}).get("usage", {}))
                     if text := event.get("contentBlockDelta", {}).get("delta", {}).get("text"):
                         yield text
+                    if notice := BAD_ENDINGS.get(event.get("messageStop", {}).get("stopReason")):
+                        yield f"\n\n{NOTICES[notice]}"
             yield None
 
         return StreamingTextGenerationResult(chunks(), lambda: self.info("streaming", started, usage))

@@ -11,6 +11,12 @@ class Caller:
     id: str
     """The `sub` of the user's token. Nothing in the request body is trusted for this."""
 
+    groups: list[str]
+    """The user's groups, as they were when the token was issued."""
+
+    token: str = field(repr=False)
+    """The user's access token."""
+
     workload_token: str | None = field(repr=False)
     """What AgentCore gives the agent to fetch other tokens on this caller's behalf."""
 
@@ -24,4 +30,4 @@ def identify(headers: Mapping[str, str]) -> Caller:
     except jwt.InvalidTokenError as error:
         raise PermissionError("the request has no bearer token that names a user") from error
     workload_token = headers.get("WorkloadAccessToken") or headers.get("X-Amz-Bedrock-AgentCore-Identity-WAT")
-    return Caller(claims["sub"], workload_token)
+    return Caller(claims["sub"], claims.get("cognito:groups", []), token, workload_token)

@@ -6,6 +6,7 @@ after a change of `backend.pattern`, and the long-term strategies read what peop
 
 import asyncio
 import hashlib
+import logging
 import os
 import re
 from datetime import UTC, datetime
@@ -21,6 +22,8 @@ MAX_TEXT_BYTES = 100_000
 MAX_QUERY_CHARACTERS = 10_000
 MAX_EVENTS = 100
 
+logger = logging.getLogger(__name__)
+
 
 class Memory:
     def __init__(self, memory_id: str, actor: str, thread: str) -> None:
@@ -34,14 +37,22 @@ class Memory:
         return await asyncio.to_thread(self._history)
 
     async def save_turn(self, question: str, answer: str) -> None:
-        await asyncio.to_thread(self._save_turn, question, answer)
+        """The user already has the answer, so a failure here is for the log only."""
+        try:
+            await asyncio.to_thread(self._save_turn, question, answer)
+        except Exception:
+            logger.exception("The turn was not saved to Memory")
 
     async def recall(self, question: str) -> list[str]:
         """What long-term memory has learnt about this user, in any thread, that bears on the question."""
         if os.environ.get("USE_LONG_TERM_MEMORY", "").lower() != "true" or not question.strip():
             return []
         searches = (asyncio.to_thread(self._search, namespace, question) for namespace in NAMESPACES)
-        return [record for records in await asyncio.gather(*searches) for record in records]
+        try:
+            return [record for records in await asyncio.gather(*searches) for record in records]
+        except Exception:
+            logger.exception("Answering without long-term memory")
+            return []
 
     def _history(self) -> list[Message]:
         listed = aws.client("bedrock-agentcore").list_events(
@@ -54,8 +65,7 @@ class Memory:
                 message_id = f"{event['eventId']}-{index}"
                 if said.get("role") == "USER":
                     messages.append(UserMessage(id=message_id, content=said["content"]["text"]))
-                # A model wants the user to speak first.
-                elif said.get("role") == "ASSISTANT" and messages:
+                elif said.get("role") == "ASSISTANT":
                     messages.append(AssistantMessage(id=message_id, content=said["content"]["text"]))
         return messages
 
@@ -75,7 +85,8 @@ class Memory:
         least_score = float(os.environ.get("LTM_RELEVANCE_SCORE", "0.3"))
         found = aws.client("bedrock-agentcore").retrieve_memory_records(
             memoryId=self._memory_id,
-            namespace=namespace.format(actor=self._actor),
+            # All that is under it: each thread's records may have a namespace of their own.
+            namespacePath=namespace.format(actor=self._actor),
             searchCriteria={"searchQuery": question[:MAX_QUERY_CHARACTERS], "topK": top_k},
             maxResults=top_k,
         )

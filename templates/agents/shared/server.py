@@ -4,37 +4,19 @@ import logging
 import os
 from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from contextlib import aclosing
-from dataclasses import dataclass
 
-from ag_ui.core import (
-    BaseEvent,
-    EventType,
-    RunAgentInput,
-    RunErrorEvent,
-    RunFinishedEvent,
-    RunStartedEvent,
-    TextMessageContentEvent,
-    UserMessage,
-)
+from ag_ui.core import BaseEvent, RunAgentInput, RunErrorEvent, RunFinishedEvent, RunStartedEvent
 from bedrock_agentcore.runtime import AGUIApp
 from bedrock_agentcore.runtime.context import RequestContext
 
+from shared.approvals import Answers, ending_with, read_answers
 from shared.caller import Caller, identify
-from shared.conversation import is_lone_question, latest_question, pair_tool_results
+from shared.conversation import is_lone_question, latest_question, mended, text_of
 from shared.memory import Memory, open_memory
+from shared.transcript import Transcript, result_of
+from shared.turn import Turn, current_turn
 
 logger = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Turn:
-    input: RunAgentInput
-    """The request, with the whole conversation so far."""
-
-    caller: Caller
-    recalled: list[str]
-    """What long-term memory knows about the caller."""
-
 
 Respond = Callable[[Turn], AsyncGenerator[BaseEvent, None]]
 
@@ -86,33 +68,45 @@ async def _answer(
     respond: Respond, request: RunAgentInput, caller: Caller
 ) -> AsyncGenerator[BaseEvent, None]:
     memory = open_memory(caller.id, request.thread_id)
-    turn = await _prepare(request, caller, memory)
-    said: dict[str, list[str]] = {}
-    ending: BaseEvent | None = None
+    answers = read_answers(request.resume or [], request.messages)
+    for denial in answers.denied:
+        yield result_of(denial.tool_call_id, text_of(denial), "denied")
+    turn = await _prepare(request, caller, memory, answers)
+    current_turn.set(turn)
+    transcript = Transcript(turn)
+    ending: RunFinishedEvent | RunErrorEvent | None = None
     async with aclosing(respond(turn)) as events:
-        async for event in events:
-            if isinstance(event, TextMessageContentEvent):
-                said.setdefault(event.message_id, []).append(event.delta)
-            if isinstance(event, RunFinishedEvent | RunErrorEvent):
-                ending = ending or event
-            elif not ending and event.type not in (EventType.RUN_STARTED, EventType.RAW):
-                yield event
+        try:
+            async for event in events:
+                if isinstance(event, RunFinishedEvent | RunErrorEvent):
+                    ending = ending or event
+                elif not ending:
+                    for shown in transcript.add(event):
+                        yield shown
+        finally:
+            # Also when the client has left: the model's and the tools' threads look at this.
+            turn.has_ended = True
     if ending is None:
         raise RuntimeError("the agent stopped without finishing its run")
-    if isinstance(ending, RunFinishedEvent):
-        ending = ending.model_copy(update={"thread_id": request.thread_id, "run_id": request.run_id})
-        if memory:
-            # A run that follows a frontend tool has no new question.
-            question = latest_question(request.messages[-1:])
-            await memory.save_turn(question, "\n\n".join("".join(deltas) for deltas in said.values()))
-    yield ending
+    if memory and isinstance(ending, RunFinishedEvent) and turn.notice not in ("blocked", "filtered"):
+        # A run that follows a tool's result or an approval has no new question.
+        await memory.save_turn(latest_question(request.messages[-1:]), transcript.answer)
+    for shown in transcript.end(ending):
+        yield shown
 
 
-async def _prepare(request: RunAgentInput, caller: Caller, memory: Memory | None) -> Turn:
-    messages = pair_tool_results(request.messages)
-    if not any(isinstance(message, UserMessage) for message in messages):
-        raise ValueError("the request has no user message to answer")
-    if memory and is_lone_question(messages):
+async def _prepare(request: RunAgentInput, caller: Caller, memory: Memory | None, answers: Answers) -> Turn:
+    messages = [*request.messages, *answers.denied]
+    if memory and is_lone_question(messages) and not _has_whole_thread(request):
         messages = await memory.history() + messages
+    messages = ending_with(answers.approved, mended(messages))
+    if not messages:
+        raise ValueError("the request has no user message to answer")
     recalled = await memory.recall(latest_question(messages)) if memory else []
-    return Turn(request.model_copy(update={"messages": messages}), caller, recalled)
+    prepared = request.model_copy(update={"messages": messages, "resume": answers.others or None})
+    return Turn(prepared, caller, recalled, approved={call.id for call in answers.approved})
+
+
+def _has_whole_thread(request: RunAgentInput) -> bool:
+    """The bridge sends all that is left of a thread. Memory may still hold turns that were deleted."""
+    return isinstance(request.forwarded_props, dict) and request.forwarded_props.get("wholeThread") is True

@@ -2,8 +2,9 @@
 
 from typing import Any, Literal
 
-from pydantic import TypeAdapter
 from typing_extensions import TypedDict  # Pydantic refuses the one in `typing` on Python 3.11.
+
+from shared.turn import current_turn
 
 
 class Todo(TypedDict):
@@ -14,7 +15,14 @@ class Todo(TypedDict):
     status: Literal["pending", "completed"]
 
 
-TODO_LIST = TypeAdapter(list[Todo])
+async def manage_todos(todos: list[Todo]) -> str:
+    """Replace the user's todo list.
+
+    Args:
+        todos: The whole list, unchanged items included.
+    """
+    current_turn.get().state_changes["todos"] = todos
+    return f"The list now has {len(todos)} items."
 
 
 def todos_in(state: Any) -> list[Any]:

@@ -1,95 +1,102 @@
 """A Strands agent that speaks AG-UI. It is built anew for each request, for the user who sent it."""
 
-import asyncio
-from collections.abc import AsyncGenerator, AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncGenerator
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
+import mcp
 from ag_ui.core import BaseEvent
-from ag_ui_strands import PredictStateMapping, StrandsAgent, StrandsAgentConfig, ToolBehavior, ToolCallContext
-from pydantic import ValidationError
+from ag_ui_strands import PredictStateMapping, StrandsAgent, StrandsAgentConfig, ToolBehavior
 from strands import Agent, tool
+from strands.hooks import AfterToolCallEvent, BeforeModelCallEvent, BeforeToolCallEvent, HookRegistry
 from strands.models import BedrockModel
 from strands.tools.mcp import MCPClient
-from strands.types.tools import AgentTool
+from strands.tools.tools import PythonAgentTool
+from strands.types.tools import AgentTool, ToolResult, ToolSpec, ToolUse
 
 from shared import aws
 from shared.caller import Caller
-from shared.gateway import find_gateway, listing_tools, model_accepts
+from shared.gateway import GatewayAuth, gateway, gateway_tools
 from shared.interpreter import execute_python
-from shared.model import mend_tool_ids
-from shared.prompt import system_prompt
+from shared.model import supervise
+from shared.prompt import INSTRUCTIONS
 from shared.sales import query_data
-from shared.server import Turn, create_app, serve, silence
-from shared.todos import TODO_LIST, Todo, with_todos
+from shared.server import create_app, serve, silence
+from shared.todos import manage_todos
+from shared.turn import Turn
 
+TOOLS: list[AgentTool] = [tool(query_data), tool(manage_todos), tool(execute_python)]
 
-@tool
-def manage_todos(todos: list[Todo]) -> str:
-    """Replace the user's todo list.
+# The tools that run only once the user has approved the call, such as "orders___refund".
+NEEDS_APPROVAL: list[str] = []
 
-    Args:
-        todos: The whole list, unchanged items included.
-    """
-    return f"The list now has {len(todos)} items."
-
-
-def state_after(call: ToolCallContext) -> dict[str, Any] | None:
-    """The state that a `manage_todos` call leaves. Arguments that the tool will refuse change nothing."""
-    try:
-        return with_todos(call.input_data.state, TODO_LIST.validate_python(call.tool_input["todos"]))
-    except (KeyError, TypeError, ValidationError):
-        return None
-
-
-TOOLS: list[AgentTool] = [tool(query_data), manage_todos, tool(execute_python)]
-
-CONFIG = StrandsAgentConfig(
-    tool_behaviors={
-        "manage_todos": ToolBehavior(
-            # The page draws the list from the arguments while they still stream.
-            predict_state=[
-                PredictStateMapping(state_key="todos", tool="manage_todos", tool_argument="todos")
-            ],
-            state_from_args=state_after,
-        )
-    }
-)
+BEHAVIORS = {
+    # The page draws the list from the arguments while they still stream.
+    "manage_todos": ToolBehavior(
+        predict_state=[PredictStateMapping(state_key="todos", tool="manage_todos", tool_argument="todos")]
+    )
+}
 
 
 @cache
 def model() -> BedrockModel:
     bedrock = BedrockModel(model_id=aws.setting("MODEL_ID"), region_name=aws.setting("AWS_REGION"))
-    mend_tool_ids(bedrock.client)
+    supervise(bedrock.client)
     return bedrock
 
 
-@asynccontextmanager
-async def gateway_tools(caller: Caller) -> AsyncIterator[list[AgentTool]]:
-    gateway = await find_gateway(caller)
-    if gateway is None:
-        yield []
-        return
-    client = MCPClient(url=gateway.url, auth_provider=gateway.auth)
-    try:
-        with listing_tools():
-            # Despite its signature, `load_tools` blocks while it connects.
-            tools = await asyncio.to_thread(asyncio.run, client.load_tools())
-        yield [each for each in tools if model_accepts(each.tool_name)]
-    finally:
-        await asyncio.to_thread(client.stop, None, None, None)
+def remote_tool(listed: mcp.Tool, caller: Caller) -> AgentTool:
+    """Connects to the gateway only when the model calls the tool."""
+
+    def call(tool_use: ToolUse, **_: Any) -> ToolResult:
+        with MCPClient(url=gateway.url, auth_provider=GatewayAuth(caller)) as client:
+            return client.call_tool_sync(tool_use["toolUseId"], listed.name, tool_use["input"])
+
+    description = listed.description or listed.name
+    spec = ToolSpec(name=listed.name, description=description, inputSchema={"json": listed.inputSchema})
+    return PythonAgentTool(listed.name, spec, call)
+
+
+class TurnHooks:
+    """Lets the turn decide whether the model is called, and whether a tool runs."""
+
+    def __init__(self, turn: Turn) -> None:
+        self._turn = turn
+
+    def register_hooks(self, registry: HookRegistry, **_: Any) -> None:
+        registry.add_callback(BeforeModelCallEvent, self._before_model)
+        registry.add_callback(BeforeToolCallEvent, self._before_tool)
+        registry.add_callback(AfterToolCallEvent, self._after_tool)
+
+    def _before_model(self, event: BeforeModelCallEvent) -> None:
+        event.cancel = not self._turn.may_call_model()
+
+    def _before_tool(self, event: BeforeToolCallEvent[Any]) -> None:
+        if reason := self._turn.reason_not_to_run(event.tool_use["toolUseId"], event.tool_use["name"]):
+            event.cancel_tool = reason
+
+    def _after_tool(self, event: AfterToolCallEvent[Any]) -> None:
+        if event.result["status"] == "error":
+            text = "\n".join(part.get("text", "") for part in event.result["content"])
+            self._turn.report_failure(event.tool_use["toolUseId"], text)
 
 
 async def respond(turn: Turn) -> AsyncGenerator[BaseEvent, None]:
-    async with gateway_tools(turn.caller) as remote_tools:
+    # The adapter's own approvals need an agent that outlives the run, so the turn takes them over.
+    needs_approval = [*NEEDS_APPROVAL, *(name for name, it in BEHAVIORS.items() if it.interrupt_on_call)]
+    behaviors = {name: replace(it, interrupt_on_call=False) for name, it in BEHAVIORS.items()}
+    async with gateway_tools(turn.caller) as listed:
         agent = Agent(
             model=model(),
-            system_prompt=system_prompt(turn),
-            tools=[*TOOLS, *remote_tools],
+            system_prompt=INSTRUCTIONS,
+            tools=[*TOOLS, *(remote_tool(each, turn.caller) for each in listed)],
+            context_manager=False,  # `supervise` trims the thread.
             callback_handler=None,  # The default prints every reply to the log.
         )
-        async for event in StrandsAgent(agent=agent, name="assistant", config=CONFIG).run(turn.input):
+        config = StrandsAgentConfig(tool_behaviors=behaviors)
+        adapter = StrandsAgent(agent=agent, name="assistant", config=config, hooks=[TurnHooks(turn)])
+        async for event in adapter.run(turn.input_for(agent.tool_names, needs_approval)):
             yield event
 
 

@@ -2,6 +2,7 @@
 version: 1
 
 ignore:
+  - '(?s)<app_data>\n.*?</app_data>'
   - '(?m)^.*Current todos:.*$'
   - '(?s)<user_context>.*?</user_context>'
 
@@ -17,6 +18,11 @@ rules:
       - call: text_analysis
         with: { text: "{{text}}" }
       - say: "Here is the analysis: {{result}}"
+
+  - user: who am i signed in as
+    steps:
+      - call: signed_in_user
+      - say: "You are signed in as: {{result}}"
 
   - user: '(?s)run code:\s*(?<code>.+)'
     steps:
@@ -108,6 +114,19 @@ rules:
     steps:
       - say: This answer is about to
         fail: The script asked for this failure.
+
+  - user: stop short on purpose
+    steps:
+      - say: This answer ends in the
+        stop: max_tokens
+
+  - user: filter on purpose
+    steps:
+      - stop: content_filtered
+
+  - user: say nothing on purpose
+    steps:
+      - stop: end_turn
 
   - steps:
       - say: >-

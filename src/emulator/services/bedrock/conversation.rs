@@ -7,6 +7,17 @@ use itertools::Itertools;
 use regex::Regex;
 use serde_json::Value;
 
+use super::files;
+
+/// These choose their tools themselves.
+const NEVER_FORCED: [&str; 3] = ["claude-sonnet-5-5", "claude-opus-5-5", "claude-fable-5-"];
+/// The longest answers of the models that allow less than agents usually ask for.
+const SHORT_ANSWERS: [(&str, u64); 3] = [
+    ("nova-micro-v1", 10_000),
+    ("nova-lite-v1", 10_000),
+    ("nova-pro-v1", 10_000),
+];
+
 pub struct OfferedTool<'a> {
     pub name: &'a str,
     pub schema: &'a Value,
@@ -47,27 +58,40 @@ fn items(list: &Value) -> &[Value] {
 }
 
 fn texts<'a>(blocks: impl IntoIterator<Item = &'a Value>) -> String {
-    blocks
-        .into_iter()
-        .filter_map(|block| block["text"].as_str())
-        .join("\n")
+    blocks.into_iter().filter_map(text_of).join("\n")
 }
 
-fn require(holds: bool, message: impl FnOnce() -> String) -> Result<(), String> {
+fn text_of(block: &Value) -> Option<&str> {
+    let guarded = block["guardContent"]["text"]["text"].as_str();
+    block["text"].as_str().or(guarded)
+}
+
+pub(super) fn require(holds: bool, message: impl FnOnce() -> String) -> Result<(), String> {
     if holds { Ok(()) } else { Err(message()) }
 }
 
 /// The error is the message of a `ValidationException`.
 pub fn read<'a>(model: &str, request: &'a Value) -> Result<Turn<'a>, String> {
-    let tools = read_tools(&request["toolConfig"])?;
+    let tools = read_tools(model, &request["toolConfig"])?;
     let speeches = read_messages(items(&request["messages"]))?;
     check_settings(model, request, &speeches)?;
     check_tool_pairs(&speeches, !tools.is_empty())?;
 
+    files::check(items(&request["messages"]))?;
+
+    let system = texts(items(&request["system"]));
     let choice = &request["toolConfig"]["toolChoice"];
-    let only = tools
-        .first()
-        .filter(|_| tools.len() == 1 && choice.get("any").is_some());
+    let is_forcing = choice.get("any").or(choice.get("tool")).is_some();
+    require(
+        !(is_forcing && NEVER_FORCED.iter().any(|name| model.contains(name))),
+        || {
+            "The model returned the following errors: tool_choice: type \"tool\" and \"any\" are not supported for this model.".into()
+        },
+    )?;
+    let only = tools.first().filter(|tool| {
+        let is_told = system.contains(&format!("Answer only by calling {}", tool.name));
+        tools.len() == 1 && (is_forcing || is_told)
+    });
     let forced = choice["tool"]["name"]
         .as_str()
         .or(only.map(|tool| tool.name));
@@ -78,10 +102,12 @@ pub fn read<'a>(model: &str, request: &'a Value) -> Result<Turn<'a>, String> {
     }
     let spoke = speeches
         .iter()
-        .rposition(|speech| speech.role == "user" && speech.each("text").next().is_some())
+        .rposition(|speech| {
+            speech.role == "user" && speech.blocks.iter().any(|it| text_of(it).is_some())
+        })
         .unwrap_or(0);
     Ok(Turn {
-        system: texts(items(&request["system"])),
+        system,
         user: texts(speeches[spoke].blocks.iter().copied()),
         results: speeches[spoke + 1..]
             .iter()
@@ -92,7 +118,7 @@ pub fn read<'a>(model: &str, request: &'a Value) -> Result<Turn<'a>, String> {
     })
 }
 
-fn read_tools(config: &Value) -> Result<Vec<OfferedTool<'_>>, String> {
+fn read_tools<'a>(model: &str, config: &'a Value) -> Result<Vec<OfferedTool<'a>>, String> {
     let mut tools: Vec<OfferedTool> = Vec::new();
     for (index, tool) in items(&config["tools"]).iter().enumerate() {
         let Some(spec) = tool.get("toolSpec") else {
@@ -110,9 +136,31 @@ fn read_tools(config: &Value) -> Result<Vec<OfferedTool<'_>>, String> {
         require(tools.iter().all(|tool| tool.name != name), || {
             format!("The tool {name} is already defined at toolConfig.tools.{index}.")
         })?;
+        if model.contains("claude") {
+            check_schema_for_claude(index, schema)?;
+        }
         tools.push(OfferedTool { name, schema });
     }
     Ok(tools)
+}
+
+fn check_schema_for_claude(index: usize, schema: &Value) -> Result<(), String> {
+    let refusal = |rest: &str| {
+        format!("The model returned the following errors: tools.{index}.custom.input_schema{rest}")
+    };
+    let is_plain = |key: &String| {
+        let is_allowed = |it: char| it.is_ascii_alphanumeric() || "_.-".contains(it);
+        (1..=64).contains(&key.len()) && key.chars().all(is_allowed)
+    };
+    let properties = schema["properties"].as_object();
+    require(
+        properties.is_none_or(|all| all.keys().all(is_plain)),
+        || refusal(".properties: Property keys should match pattern '^[a-zA-Z0-9_.-]{1,64}$'"),
+    )?;
+    let choices = ["oneOf", "allOf", "anyOf"];
+    require(choices.iter().all(|key| schema.get(key).is_none()), || {
+        refusal(": input_schema does not support oneOf, allOf, or anyOf at the top level")
+    })
 }
 
 fn read_messages(messages: &[Value]) -> Result<Vec<Speech<'_>>, String> {
@@ -202,6 +250,14 @@ fn check_settings(model: &str, request: &Value, speeches: &[Speech]) -> Result<(
     require(!(recent_claude && both), || {
         "The model returned the following errors: `temperature` and `top_p` cannot both be specified for this model. Please use only one.".into()
     })?;
+    let asked = inference["maxTokens"].as_u64().unwrap_or(0);
+    for (name, limit) in SHORT_ANSWERS {
+        require(!model.contains(name) || asked <= limit, || {
+            format!(
+                "The maximum tokens you requested exceeds the model limit of {limit}. Try again with a maximum tokens value that is lower than {limit}."
+            )
+        })?;
+    }
     let is_plain = |id: &&str| !id.contains([':', '.']);
     let odd_call = speeches
         .iter()
@@ -248,7 +304,7 @@ fn check_tool_pairs(speeches: &[Speech], has_tools: bool) -> Result<(), String> 
         let leading = speech
             .blocks
             .iter()
-            .take_while(|block| block.get("text").is_none())
+            .take_while(|block| text_of(block).is_none())
             .filter(|block| block.get("toolResult").is_some());
         require(leading.count() == results.len(), || {
             format!(

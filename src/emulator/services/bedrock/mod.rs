@@ -1,11 +1,15 @@
 //! Bedrock: Converse from a script, or passed on to the real service.
 
+mod answer;
 mod conversation;
 pub mod event_stream;
+mod files;
+mod guardrails;
 mod reply;
 mod schema;
 mod script;
 mod template;
+mod tokens;
 
 use std::collections::VecDeque;
 use std::sync::{Arc, LazyLock};
@@ -55,6 +59,9 @@ pub fn permissions(call: &Call) -> Vec<Permission> {
     let action = match call.operation {
         "Converse" => "bedrock:InvokeModel",
         "ConverseStream" => "bedrock:InvokeModelWithResponseStream",
+        "GetGuardrail" | "CreateGuardrailVersion" => {
+            return vec![call.on(guardrails::arn(call, call.text("guardrailIdentifier")))];
+        }
         _ => return vec![call.on("*")],
     };
     let id = call.text("modelId");
@@ -80,9 +87,13 @@ pub fn permissions(call: &Call) -> Vec<Permission> {
             ]
         }
     };
+    let guardrail = call.input["guardrailConfig"]["guardrailIdentifier"].as_str();
+    let guardrail =
+        guardrail.map(|id| Permission::new("bedrock:ApplyGuardrail", guardrails::arn(call, id)));
     resources
         .into_iter()
         .map(|resource| Permission::new(action, resource))
+        .chain(guardrail)
         .collect()
 }
 
@@ -91,6 +102,9 @@ pub async fn handle(call: &Call) -> Result<Reply> {
         "Converse" => converse(call, false).await,
         "ConverseStream" => converse(call, true).await,
         "GetFoundationModelAvailability" => availability(call),
+        "CreateGuardrail" => Ok(guardrails::create(call)?.into()),
+        "CreateGuardrailVersion" => Ok(guardrails::create_version(call)?.into()),
+        "GetGuardrail" => Ok(guardrails::get(call)?.into()),
         _ => Err(call.unsupported()),
     }
 }
@@ -142,6 +156,7 @@ async fn converse(call: &Call, streamed: bool) -> Result<Reply> {
     }
     check_model(model, &call.scope.region)?;
     let turn = conversation::read(model, &call.input).map_err(Error::validation)?;
+    let input = tokens::count(call)?;
     // Read for each call, so that an edit applies at once.
     let own = options
         .model_script
@@ -153,11 +168,12 @@ async fn converse(call: &Call, streamed: bool) -> Result<Reply> {
         .iter()
         .chain(BUILT_IN.as_ref().map_err(Error::clone)?)
         .collect();
-    let answer = script::answer(&scripts, &turn);
+    let answer = script::answer(&scripts, &turn).cut_to_fit(&call.input);
+    let answer = guardrails::apply(call, answer)?;
     if streamed {
-        Ok(reply::streamed(&call.input, &answer))
+        Ok(reply::streamed(&call.input, &answer, input))
     } else {
-        reply::whole(&call.input, &answer)
+        reply::whole(&answer, input)
     }
 }
 

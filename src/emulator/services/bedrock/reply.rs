@@ -2,108 +2,117 @@
 
 use futures::StreamExt;
 use itertools::Itertools;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
-use super::event_stream::{self, event};
-use super::script::Answer;
+use super::answer::{Answer, ToolCall};
+use super::event_stream::{self, Frame, event};
+use super::tokens::InputTokens;
 use crate::emulator::core::ids;
-use crate::emulator::{Error, Reply, Result};
+use crate::emulator::{Error, Fields, Reply, Result};
 
-const CHARACTERS_PER_TOKEN: usize = 4;
 /// Tool input arrives in fragments that are not JSON by themselves, as from a real model.
 const FRAGMENT_CHARACTERS: usize = 16;
-
-fn stop_reason(answer: &Answer) -> &'static str {
-    if answer.call.is_some() {
-        "tool_use"
-    } else {
-        "end_turn"
-    }
-}
+const FINE_GRAINED: &str = "fine-grained-tool-streaming-2025-05-14";
 
 fn tool_use_id() -> String {
     format!("tooluse_{}", ids::random(ids::ALPHANUMERIC, 22))
 }
 
-fn usage(request: &Value, answer: &Answer) -> Value {
-    let written = answer.text.as_ref().map_or(0, String::len)
-        + answer
-            .call
-            .as_ref()
-            .map_or(0, |(_, input)| input.to_string().len());
-    let [input, output] =
-        [request.to_string().len(), written].map(|length| length.div_ceil(CHARACTERS_PER_TOKEN));
-    json!({"inputTokens": input, "outputTokens": output, "totalTokens": input + output})
-}
-
-pub fn whole(request: &Value, answer: &Answer) -> Result<Reply> {
-    if let Some(message) = &answer.failure {
-        return Err(Error::new("ModelErrorException", message));
+pub fn whole(answer: &Answer, input: InputTokens) -> Result<Reply> {
+    if let Some(failure) = &answer.failure {
+        let code = if failure.is_throttle {
+            "ThrottlingException"
+        } else {
+            "ModelErrorException"
+        };
+        return Err(Error::new(code, &failure.message));
     }
     let text = answer.text.iter().map(|text| json!({ "text": text }));
-    let call = answer.call.iter().map(|(name, input)| json!({"toolUse": {"toolUseId": tool_use_id(), "name": name, "input": input}}));
+    let calls = answer.calls.iter().map(|call| {
+        let input = serde_json::from_str(&call.input).unwrap_or(json!({}));
+        json!({"toolUse": {"toolUseId": tool_use_id(), "name": call.name, "input": input}})
+    });
     Ok(json!({
-        "output": {"message": {"role": "assistant", "content": text.chain(call).collect_vec()}},
-        "stopReason": stop_reason(answer),
-        "usage": usage(request, answer),
+        "output": {"message": {"role": "assistant", "content": text.chain(calls).collect_vec()}},
+        "stopReason": answer.stop_reason(),
+        "usage": input.usage(answer.tokens()),
         "metrics": {"latencyMs": 0},
     })
     .into())
 }
 
-pub fn streamed(request: &Value, answer: &Answer) -> Reply {
-    let mut frames = vec![event("messageStart", &json!({"role": "assistant"}))];
-    let delta = |index: usize, delta: Value| {
-        event(
-            "contentBlockDelta",
-            &json!({"contentBlockIndex": index, "delta": delta}),
-        )
+/// Unless it is asked not to, Claude holds each argument back until it is whole.
+fn fragments(request: &Value, call: &ToolCall) -> Vec<String> {
+    let betas = request["additionalModelRequestFields"].texts("anthropic_beta");
+    if betas.contains(&FINE_GRAINED) || !request.text("modelId").contains("claude") {
+        let characters = call.input.chars().collect_vec();
+        let chunks = characters.chunks(FRAGMENT_CHARACTERS);
+        return chunks.map(String::from_iter).collect();
+    }
+    let Ok(arguments) = serde_json::from_str::<Map<String, Value>>(&call.input) else {
+        return vec![call.input.clone()];
     };
-    let stop = |index: usize| event("contentBlockStop", &json!({ "contentBlockIndex": index }));
+    let whole = arguments.iter().enumerate().map(|(index, (name, value))| {
+        let comma = if index == 0 { "" } else { "," };
+        format!("{comma}{}:{value}", json!(name))
+    });
+    let opened = ["{".to_owned()].into_iter().chain(whole);
+    opened.chain(["}".to_owned()]).collect()
+}
+
+fn delta(index: usize, delta: &Value) -> Frame {
+    event(
+        "contentBlockDelta",
+        &json!({"contentBlockIndex": index, "delta": delta}),
+    )
+}
+
+fn stop(index: usize) -> Frame {
+    event("contentBlockStop", &json!({ "contentBlockIndex": index }))
+}
+
+fn frames(request: &Value, answer: &Answer, input: InputTokens) -> Vec<Frame> {
+    let mut frames = vec![event("messageStart", &json!({"role": "assistant"}))];
     if let Some(text) = &answer.text {
-        frames.extend(
-            text.split_inclusive(' ')
-                .map(|word| delta(0, json!({ "text": word }))),
-        );
+        let words = text.split_inclusive(' ');
+        frames.extend(words.map(|word| delta(0, &json!({ "text": word }))));
         frames.extend(answer.failure.is_none().then(|| stop(0)));
     }
-    if let Some(message) = &answer.failure {
-        frames.push(event_stream::exception(
-            "modelStreamErrorException",
-            message,
-        ));
-    } else {
-        if let Some((name, input)) = &answer.call {
-            let index = usize::from(answer.text.is_some());
-            let start = json!({"toolUse": {"toolUseId": tool_use_id(), "name": name}});
-            frames.push(event(
-                "contentBlockStart",
-                &json!({"contentBlockIndex": index, "start": start}),
-            ));
-            for fragment in input
-                .to_string()
-                .chars()
-                .collect_vec()
-                .chunks(FRAGMENT_CHARACTERS)
-            {
-                frames.push(delta(
-                    index,
-                    json!({"toolUse": {"input": String::from_iter(fragment)}}),
-                ));
-            }
-            frames.push(stop(index));
-        }
-        frames.push(event(
-            "messageStop",
-            &json!({"stopReason": stop_reason(answer)}),
-        ));
-        frames.push(event(
-            "metadata",
-            &json!({"usage": usage(request, answer), "metrics": {"latencyMs": 0}}),
-        ));
+    if let Some(failure) = &answer.failure {
+        let kind = if failure.is_throttle {
+            "throttlingException"
+        } else {
+            "modelStreamErrorException"
+        };
+        frames.push(event_stream::exception(kind, &failure.message));
+        return frames;
     }
+    for (index, call) in (usize::from(answer.text.is_some())..).zip(&answer.calls) {
+        let start = json!({"toolUse": {"toolUseId": tool_use_id(), "name": call.name}});
+        frames.push(event(
+            "contentBlockStart",
+            &json!({"contentBlockIndex": index, "start": start}),
+        ));
+        for fragment in fragments(request, call) {
+            frames.push(delta(index, &json!({"toolUse": {"input": fragment}})));
+        }
+        frames.push(stop(index));
+    }
+    frames.push(event(
+        "messageStop",
+        &json!({"stopReason": answer.stop_reason()}),
+    ));
+    frames.push(event(
+        "metadata",
+        &json!({"usage": input.usage(answer.tokens()), "metrics": {"latencyMs": 0}}),
+    ));
+    frames
+}
+
+pub fn streamed(request: &Value, answer: &Answer, input: InputTokens) -> Reply {
     let pace = answer.pace;
-    let paced = futures::stream::iter(frames).then(move |frame| async move {
+    let frames = futures::stream::iter(frames(request, answer, input));
+    let paced = frames.then(move |frame| async move {
         if pace.is_zero() {
             tokio::task::yield_now().await
         } else {

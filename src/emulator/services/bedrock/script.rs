@@ -8,6 +8,7 @@ use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::answer::{Answer, Failure, ToolCall};
 use super::conversation::Turn;
 use super::schema;
 use super::template::{Pattern, Template, Variables, as_text};
@@ -43,29 +44,24 @@ struct Step {
     say: Option<Template>,
     call: Option<Template>,
     with: Option<Template>,
+    /// Further calls in the same reply.
+    #[serde(default)]
+    also: Vec<FurtherCall>,
+    stop: Option<String>,
     fail: Option<String>,
+    throttle: Option<String>,
+    /// Played again after each result, for ever.
+    #[serde(default)]
+    repeat: bool,
     #[serde(default)]
     pace_ms: u64,
 }
 
-#[derive(Default)]
-pub struct Answer {
-    pub text: Option<String>,
-    /// A tool's name and its input.
-    pub call: Option<(String, Value)>,
-    /// The model breaks down with this message, after its text.
-    pub failure: Option<String>,
-    /// The pause before each streamed piece.
-    pub pace: Duration,
-}
-
-impl Answer {
-    fn saying(text: String) -> Self {
-        Self {
-            text: Some(text),
-            ..Self::default()
-        }
-    }
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct FurtherCall {
+    call: Template,
+    with: Option<Template>,
 }
 
 impl Script {
@@ -97,12 +93,14 @@ impl Script {
             let acts = |step: &Step| {
                 step.say.is_some()
                     || step.call.is_some()
+                    || step.stop.is_some()
                     || step.fail.is_some()
+                    || step.throttle.is_some()
                     || rule.forced.is_some()
             };
             ensure!(
                 !rule.steps.is_empty() && rule.steps.iter().all(acts),
-                "rules[{index}] needs steps, each with `say`, `call` or `fail`"
+                "rules[{index}] needs steps, each with `say`, `call`, `stop`, `fail` or `throttle`"
             );
         }
         Ok(script)
@@ -121,7 +119,7 @@ pub fn answer(scripts: &[&Script], turn: &Turn) -> Answer {
     let Some((rule, mut variables)) = found else {
         return match turn.forced {
             Some(name) => Answer {
-                call: call(turn, name, json!({})).ok(),
+                calls: call(turn, name, json!({})).into_iter().collect(),
                 ..Answer::default()
             },
             None => Answer::saying("The scripted model has no rule for this.".into()),
@@ -144,8 +142,7 @@ pub fn answer(scripts: &[&Script], turn: &Turn) -> Answer {
         variables.insert("result".into(), result.clone());
     }
     let step = rule
-        .steps
-        .get(results.len())
+        .step_after(results.len())
         .or(turn.forced.and(rule.steps.last()));
     for (name, value) in [
         ("user", user.into()),
@@ -162,6 +159,14 @@ pub fn answer(scripts: &[&Script], turn: &Turn) -> Answer {
 }
 
 impl Rule {
+    fn step_after(&self, results: usize) -> Option<&Step> {
+        let mut calls = 0;
+        self.steps.iter().find(|step| {
+            calls += 1 + step.also.len();
+            step.repeat || calls > results
+        })
+    }
+
     fn fit(&self, forced: Option<&str>, user: &str, context: &str) -> Option<Variables> {
         let mut variables = Variables::new();
         let fits = match (&self.forced, forced) {
@@ -191,18 +196,34 @@ impl Step {
             .forced
             .map(String::from)
             .or(fill(&self.call)?.as_ref().map(as_text));
-        let input = fill(&self.with)?.unwrap_or(json!({}));
+        let mut calls = Vec::new();
+        if let Some(name) = name {
+            calls.push(call(turn, &name, fill(&self.with)?.unwrap_or(json!({})))?);
+        }
+        for further in &self.also {
+            let name = as_text(&further.call.fill(variables)?);
+            calls.push(call(
+                turn,
+                &name,
+                fill(&further.with)?.unwrap_or(json!({})),
+            )?);
+        }
+        let failure = self.fail.as_ref().or(self.throttle.as_ref());
         Ok(Answer {
             text: fill(&self.say)?.as_ref().map(as_text),
-            call: name.map(|name| call(turn, &name, input)).transpose()?,
-            failure: self.fail.clone(),
+            calls,
+            stop: self.stop.clone(),
+            failure: failure.map(|message| Failure {
+                message: message.clone(),
+                is_throttle: self.fail.is_none(),
+            }),
             pace: Duration::from_millis(self.pace_ms),
         })
     }
 }
 
 /// Gateways and frameworks put prefixes on tool names, so the end of a name is enough.
-fn call(turn: &Turn, name: &str, input: Value) -> Result<(String, Value)> {
+fn call(turn: &Turn, name: &str, input: Value) -> Result<ToolCall> {
     let tool = turn
         .tools
         .iter()
@@ -221,7 +242,10 @@ fn call(turn: &Turn, name: &str, input: Value) -> Result<(String, Value)> {
     } else {
         input
     };
-    Ok((tool.name.to_owned(), input))
+    Ok(ToolCall {
+        name: tool.name.to_owned(),
+        input: input.to_string(),
+    })
 }
 
 /// A tool's answer, with the layers of JSON encoding that frameworks add taken off.

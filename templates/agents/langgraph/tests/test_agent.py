@@ -1,10 +1,7 @@
-import pytest
-
-import agent
 from shared.tests.app_behaviour import AppBehaviour
+from shared.tests.approval_behaviour import ApprovalBehaviour
+from shared.tests.model_behaviour import ModelBehaviour
 
 
-class TestLangGraphAgent(AppBehaviour):
-    @pytest.fixture
-    def app(self):
-        return agent.app
+class TestLangGraphAgent(AppBehaviour, ModelBehaviour, ApprovalBehaviour):
+    pass

@@ -11,8 +11,9 @@ from starlette.routing import Route
 from adapter.source import Source
 from adapter.translator import Translator
 from shared.conversation import text_of
-from shared.server import Turn, create_app
+from shared.server import create_app
 from shared.todos import todos_in
+from shared.turn import Turn
 
 
 def create_adapter(source: Source) -> AGUIApp:
@@ -41,17 +42,21 @@ async def respond(source: Source, turn: Turn) -> AsyncGenerator[BaseEvent, None]
     await source.set_variable(session, assistant.recalled_variable, turn.recalled)
     ids = {"session_id": session.id}
 
-    async with aclosing(source.turn(session, question)) as events:
-        async for event in events:
-            ids.setdefault("trace_id", event["trace_id"])
-            for translated in translator.translate(event):
-                if isinstance(translated, RunErrorEvent):
-                    yield translated.model_copy(update={"metadata": {"parlant": ids}})
-                    return
-                yield translated
-            if event["kind"] == "tool":
-                for snapshot in translator.todos(
-                    await source.read_variable(session, assistant.todos_variable)
-                ):
-                    yield snapshot
+    try:
+        async with aclosing(source.turn(session, question)) as events:
+            async for event in events:
+                ids.setdefault("trace_id", event["trace_id"])
+                for translated in translator.translate(event):
+                    if isinstance(translated, RunErrorEvent):
+                        yield translated.model_copy(update={"metadata": {"parlant": ids}})
+                        return
+                    yield translated
+                if event["kind"] == "tool":
+                    todos = await source.read_variable(session, assistant.todos_variable)
+                    for snapshot in translator.todos(todos):
+                        yield snapshot
+    except BaseException:
+        # The client left, or the turn stalled. Parlant would go on calling the model and its tools.
+        source.stop(session)
+        raise
     yield RunFinishedEvent(thread_id=request.thread_id, run_id=request.run_id, metadata={"parlant": ids})

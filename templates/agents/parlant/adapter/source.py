@@ -1,5 +1,6 @@
 """Parlant's side: finds a thread's session, posts a message, and follows that turn to its end."""
 
+import asyncio
 import uuid
 from collections.abc import AsyncGenerator, AsyncIterator
 from dataclasses import dataclass, field
@@ -10,6 +11,7 @@ from ag_ui.core import AssistantMessage, Message, UserMessage
 from httpx_sse import aconnect_sse
 
 from shared.conversation import text_of
+from shared.converse import MAX_THREAD_CHARACTERS, latest_that_fit
 
 Event = dict[str, Any]
 
@@ -33,6 +35,7 @@ class Session:
     id: str
     customer_id: str
     questions: list[str] = field(default_factory=list)
+    stopping: asyncio.Task[None] | None = None
 
 
 class Source:
@@ -50,12 +53,16 @@ class Source:
         said = [
             each for each in earlier if isinstance(each, UserMessage | AssistantMessage) and text_of(each)
         ]
+        # Parlant puts the whole session in each of its prompts.
+        sizes = [len(text_of(message)) for message in said]
+        said = [said[position] for position in latest_that_fit(sizes, MAX_THREAD_CHARACTERS)]
         questions = [text_of(message) for message in said if isinstance(message, UserMessage)]
         known = self._sessions.get((user, thread))
-        # The caller may have only the thread's last part, or none of it.
-        if known and (not questions or known.questions[-len(questions) :] == questions):
+        if known and known.questions == questions and not known.stopping:
             return known
         if known:
+            if known.stopping:
+                await asyncio.wait([known.stopping])
             await self._call("DELETE", f"/sessions/{known.id}")
         session = await self._create(user, known.customer_id if known else None)
         await self._replay(session, said)
@@ -87,6 +94,16 @@ class Source:
                 previous = event
         if wait == SILENCE_SECONDS:
             raise TimeoutError(f"Parlant was silent for {SILENCE_SECONDS} seconds")
+
+    def stop(self, session: Session) -> None:
+        """Ends a turn in progress. It has a task of its own, since the run's is being cancelled."""
+
+        async def interrupt() -> None:
+            # Only a newer message cancels a turn, and in manual mode it starts no other.
+            await self._call("PATCH", f"/sessions/{session.id}", {"mode": "manual"})
+            await self._say(session, "customer", "(stopped)")
+
+        session.stopping = asyncio.create_task(interrupt())
 
     async def read_variable(self, session: Session, variable: str) -> Any:
         return (await self._call("GET", f"/context-variables/{variable}/{session.customer_id}"))["data"]

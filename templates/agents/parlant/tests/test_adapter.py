@@ -7,7 +7,7 @@ import pytest
 
 from adapter.server import create_adapter
 from adapter.source import Assistant, Source
-from shared.tests.fakes import MEMORY_ID, FakeAws, of_type, run, text, user
+from shared.tests.fakes import MEMORY_ID, FakeAws, leave_at, of_type, run, text, user
 
 
 def status(name, **data):
@@ -158,9 +158,10 @@ def test_tool_calls_widgets_narration_and_custom_events(parlant):
         status("processing", stage="Looking"),
         tool(WEATHER, ADDED),
         custom,
+        block("Cold."),
         COMPLETED,
     ]
-    events = run(parlant.app, "weather")[2:-1]
+    events = run(parlant.app, "weather")[2:-4]
     call = ["TOOL_CALL_START", "TOOL_CALL_ARGS", "TOOL_CALL_END", "TOOL_CALL_RESULT"]
     assert kinds(events) == ["parlant.status", *call, "parlant.tool_result_metadata", *call, "parlant.custom"]
     assert [event["toolCallId"] for event in events if "toolCallId" in event] == ["e3:0"] * 4 + ["e3:1"] * 4
@@ -232,6 +233,32 @@ def test_an_edited_thread_replaces_its_session(parlant):
     assert parlant.said("s1") == RESTORED
 
 
-def test_a_blank_question_is_refused(parlant):
-    assert "Parlant answers text" in run(parlant.app, " ")[-1]["message"]
+def test_a_deleted_thread_starts_afresh(parlant):
+    run(parlant.app, "I am Ada")
+    run(parlant.app, "who am I", forwardedProps={"wholeThread": True})
+    assert parlant.said("s1") == [("customer", "who am I")]
+
+
+def test_a_long_thread_is_trimmed(parlant):
+    old = [{"id": f"m{n}", "role": ("user", "assistant")[n % 2], "content": "x" * 9000} for n in range(200)]
+    run(parlant.app, [*old, user("hi")])
+    assert 300_000 < sum(len(words) for _, words in parlant.said("s0")) < 401_000
+
+
+def test_a_turn_is_cancelled_when_its_client_leaves(parlant):
+    leave_at(parlant.app, "hi", "TEXT_MESSAGE_CONTENT")
+    assert parlant.sessions["s0"]["mode"] == "manual"
+    assert (parlant.said("s0")[-1], parlant.sessions["s0"]["turns"]) == (("customer", "(stopped)"), 1)
+
+
+def test_a_turn_with_no_message_says_so(parlant):
+    parlant.turn = [ACKNOWLEDGED, COMPLETED]
+    assert run(parlant.app, "hi")[-1]["metadata"]["notice"] == "empty"
+
+
+def test_a_blank_answer_to_a_picker_is_refused(parlant):
+    call = {"id": "c1", "type": "function", "function": {"name": "pick", "arguments": "{}"}}
+    asked = {"id": "a1", "role": "assistant", "toolCalls": [call]}
+    answer = {"id": "m1", "role": "tool", "toolCallId": "c1", "content": " "}
+    assert "Parlant answers text" in run(parlant.app, [user("hi"), asked, answer])[-1]["message"]
     assert not parlant.sessions
