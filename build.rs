@@ -1,6 +1,7 @@
 //! Embeds `templates/`, by the same ignore rules that apply to a user's folder.
 
 #[path = "src/build/source/rules.rs"]
+#[allow(dead_code)]
 mod rules;
 
 use std::error::Error;
@@ -8,7 +9,7 @@ use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use rules::{Rules, Verdict};
+use rules::{IgnoreRules, Inclusion};
 
 /// Every agent template holds a copy of this folder.
 const SHARED: &str = "agents/shared";
@@ -25,7 +26,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     for name in subfolders(root)? {
         if name != "agents" {
             let folder = root.join(&name);
-            collect(&folder, &name, &Rules::at(&folder), true, &mut files)?;
+            collect(&folder, &name, &IgnoreRules::at(&folder), true, &mut files)?;
         }
     }
     for name in subfolders(&root.join("agents"))? {
@@ -37,7 +38,7 @@ fn main() -> Result<(), Box<dyn Error>> {
             ];
             for (folder, name) in parts {
                 let folder = root.join(folder);
-                collect(&folder, &name, &Rules::at(&folder), true, &mut files)?;
+                collect(&folder, &name, &IgnoreRules::at(&folder), true, &mut files)?;
             }
         }
     }
@@ -86,7 +87,7 @@ fn subfolders(folder: &Path) -> Result<Vec<String>, Box<dyn Error>> {
 fn collect(
     folder: &Path,
     prefix: &str,
-    rules: &Rules,
+    rules: &IgnoreRules,
     shipped: bool,
     files: &mut Vec<Embedded>,
 ) -> Result<(), Box<dyn Error>> {
@@ -95,8 +96,8 @@ fn collect(
         let path = entry.path();
         let name = format!("{prefix}/{}", entry.file_name().to_string_lossy());
         let verdict = rules.judge(&path, path.is_dir());
-        let shipped = shipped && verdict == Verdict::Ship;
-        if verdict == Verdict::Ignore {
+        let shipped = shipped && verdict == Inclusion::Ship;
+        if verdict == Inclusion::Ignore {
             continue;
         } else if path.is_dir() {
             collect(&path, &name, &rules.enter(&path), shipped, files)?;

@@ -13,7 +13,7 @@ pub trait Artifacts: Send + Sync {
 
 #[derive(Clone, Debug)]
 pub enum Artifact {
-    Image(Image),
+    Image(BuiltImage),
     /// Agent code, a Lambda bundle, or a site with `index.html` at its root.
     Zip(Archive),
 }
@@ -28,7 +28,7 @@ pub struct Archive {
 
 /// One single-platform OCI image.
 #[derive(Clone, Debug)]
-pub struct Image {
+pub struct BuiltImage {
     /// The exact bytes to push. An assembled image names its base's digest in the annotation
     /// `org.opencontainers.image.base.digest`.
     pub manifest: String,

@@ -9,23 +9,23 @@ use async_trait::async_trait;
 use parking_lot::Mutex;
 
 use super::cache::Cache;
-use super::image::Layers;
-use super::plan::{self, HostPythons, Job};
+use super::image::CachedImage;
+use super::plan::{self, BuildJob, HostPythons};
 use super::work::BuildContext;
 use super::{Artifact, Artifacts, Pin, Planned, Recipe};
 
 /// Called on the task that asked for the artifact.
-pub type Progress = Arc<dyn Fn(String) + Send + Sync>;
+pub type Reporter = Arc<dyn Fn(String) + Send + Sync>;
 
 pub struct Builder {
     context: BuildContext,
     pythons: HostPythons,
-    jobs: Mutex<HashMap<String, Arc<Job>>>,
+    jobs: Mutex<HashMap<String, Arc<BuildJob>>>,
 }
 
 impl Builder {
     /// With an `endpoint`, default base images come from there.
-    pub fn new(cache: PathBuf, endpoint: Option<String>, progress: Progress) -> Self {
+    pub fn new(cache: PathBuf, endpoint: Option<String>, progress: Reporter) -> Self {
         Self {
             context: BuildContext {
                 cache: Cache::new(&cache),
@@ -48,9 +48,9 @@ impl Builder {
     pub fn is_cached(&self, hash: &str) -> bool {
         let cache = &self.context.cache;
         self.job(hash).is_ok_and(|job| match &*job {
-            Job::Package(package) => package.is_cached(cache),
-            Job::Dockerfile(_) => cache.find::<Layers>(hash).is_some(),
-            Job::Copy(remote, _) => remote.is_cached(cache),
+            BuildJob::Package(package) => package.is_cached(cache),
+            BuildJob::Dockerfile(_) => cache.lists::<CachedImage>(hash),
+            BuildJob::Copy(remote, _) => remote.is_cached(cache),
         })
     }
 
@@ -64,7 +64,7 @@ impl Builder {
         }
     }
 
-    fn job(&self, hash: &str) -> Result<Arc<Job>> {
+    fn job(&self, hash: &str) -> Result<Arc<BuildJob>> {
         let job = self.jobs.lock().get(hash).cloned();
         job.with_context(|| format!("no build was planned for the sources with the hash {hash}"))
     }
@@ -76,11 +76,11 @@ impl Artifacts for Builder {
         let (job, context) = (self.job(source_hash)?, &self.context);
         context.on_thread(|cache, _| cache.prepare()).await?;
         Ok(match &*job {
-            Job::Package(package) => Box::pin(package.build(context, source_hash)).await?,
-            Job::Dockerfile(dockerfile) => {
+            BuildJob::Package(package) => Box::pin(package.build(context, source_hash)).await?,
+            BuildJob::Dockerfile(dockerfile) => {
                 Artifact::Image(dockerfile.build(context, source_hash).await?)
             }
-            Job::Copy(remote, target) => {
+            BuildJob::Copy(remote, target) => {
                 let layers = Box::pin(remote.pull(context, *target)).await?;
                 Artifact::Image(layers.into_image(&context.cache, &[])?)
             }

@@ -2,14 +2,17 @@
 //!
 //! Everything is made under `tmp/` and renamed into place, so a killed build leaves nothing half
 //! done. Locks belong to the operating system and end with their process. Anything may be deleted
-//! at any time: a record whose blobs are gone counts as missing.
+//! at any time: a record whose blobs are gone or damaged counts as missing.
 
+use std::collections::HashSet;
 use std::fs::{self, TryLockError};
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
+use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tempfile::{NamedTempFile, TempDir};
@@ -46,31 +49,34 @@ pub fn default_cache_dir() -> Result<PathBuf> {
 
 /// A file in the cache, named by its content.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Stored {
+pub struct CachedFile {
     pub sha256: String,
     pub size: u64,
 }
 
-impl Stored {
+impl CachedFile {
     pub fn digest(&self) -> String {
         format!("sha256:{}", self.sha256)
     }
 }
 
 /// The result of a piece of work, which is only as good as the files it names.
-pub trait Record: Serialize + DeserializeOwned {
-    fn blobs(&self) -> Vec<&Stored>;
+pub trait CacheEntry: Serialize + DeserializeOwned {
+    fn blobs(&self) -> Vec<&CachedFile>;
 }
 
 #[derive(Clone)]
 pub struct Cache {
     root: PathBuf,
+    /// The blobs that this run has written, or has found to match their names.
+    sound: Arc<Mutex<HashSet<String>>>,
 }
 
 impl Cache {
     pub fn new(folder: &Path) -> Self {
         Self {
             root: folder.join(LAYOUT_VERSION),
+            sound: Arc::default(),
         }
     }
 
@@ -115,11 +121,11 @@ impl Cache {
         NamedTempFile::new_in(self.root.join("tmp")).hint(OTHER_PLACE)
     }
 
-    pub fn path(&self, stored: &Stored) -> PathBuf {
+    pub fn path(&self, stored: &CachedFile) -> PathBuf {
         self.entry("blobs", &stored.sha256)
     }
 
-    pub fn blob(&self, stored: &Stored) -> Blob {
+    pub fn blob(&self, stored: &CachedFile) -> Blob {
         Blob {
             digest: stored.digest(),
             path: self.path(stored),
@@ -127,39 +133,69 @@ impl Cache {
         }
     }
 
-    pub fn holds(&self, stored: &Stored) -> bool {
-        let path = self.path(stored);
-        fs::metadata(&path).is_ok_and(|file| file.len() == stored.size) && mark_used(&path)
+    fn has_size(&self, stored: &CachedFile) -> bool {
+        fs::metadata(self.path(stored)).is_ok_and(|file| file.len() == stored.size)
     }
 
-    pub fn keep(&self, file: NamedTempFile) -> Result<Stored> {
+    /// Whether the blob is there, with the content that its name promises.
+    pub async fn holds(&self, stored: &CachedFile) -> bool {
+        let path = self.path(stored);
+        if !self.has_size(stored) || !mark_used(&path) {
+            return false;
+        }
+        if self.sound.lock().contains(&stored.sha256) {
+            return true;
+        }
+        let found = tokio::task::spawn_blocking(move || sha256_of(fs::File::open(path)?)).await;
+        let is_sound = matches!(found, Ok(Ok(digest)) if digest == stored.sha256);
+        if is_sound {
+            self.sound.lock().insert(stored.sha256.clone());
+        }
+        is_sound
+    }
+
+    pub fn keep(&self, file: NamedTempFile) -> Result<CachedFile> {
         let sha256 = sha256_of(file.reopen()?)?;
         self.keep_as(file, sha256)
     }
 
-    pub fn keep_as(&self, file: NamedTempFile, sha256: String) -> Result<Stored> {
-        let stored = Stored {
+    pub fn keep_as(&self, file: NamedTempFile, sha256: String) -> Result<CachedFile> {
+        let stored = CachedFile {
             sha256,
             size: file.as_file().metadata()?.len(),
         };
         file.persist(self.path(&stored))?;
+        self.sound.lock().insert(stored.sha256.clone());
         Ok(stored)
     }
 
-    pub fn keep_bytes(&self, bytes: &[u8]) -> Result<Stored> {
+    pub fn keep_bytes(&self, bytes: &[u8]) -> Result<CachedFile> {
         let mut file = self.scratch_file()?;
         file.write_all(bytes)?;
         self.keep_as(file, sha256(bytes))
     }
 
-    pub fn find<R: Record>(&self, key: &str) -> Option<R> {
-        let path = self.entry("records", key);
-        let record: R = serde_json::from_slice(&fs::read(&path).ok()?).ok()?;
-        let whole = record.blobs().into_iter().all(|stored| self.holds(stored));
-        (whole && mark_used(&path)).then_some(record)
+    fn read<R: CacheEntry>(&self, key: &str) -> Option<R> {
+        serde_json::from_slice(&fs::read(self.entry("records", key)).ok()?).ok()
     }
 
-    pub fn save(&self, key: &str, record: &impl Record) -> Result<()> {
+    /// Whether `find` will succeed, unless a blob is damaged. It reads none of them.
+    pub fn lists<R: CacheEntry>(&self, key: &str) -> bool {
+        let is_whole = |record: R| record.blobs().into_iter().all(|blob| self.has_size(blob));
+        self.read(key).is_some_and(is_whole)
+    }
+
+    pub async fn find<R: CacheEntry>(&self, key: &str) -> Option<R> {
+        let record: R = self.read(key)?;
+        for blob in record.blobs() {
+            if !self.holds(blob).await {
+                return None;
+            }
+        }
+        mark_used(&self.entry("records", key)).then_some(record)
+    }
+
+    pub fn save(&self, key: &str, record: &impl CacheEntry) -> Result<()> {
         let mut file = self.scratch_file()?;
         file.write_all(&serde_json::to_vec(record)?)?;
         file.persist(self.entry("records", key))?;
@@ -167,16 +203,16 @@ impl Cache {
     }
 
     /// The record under `key`. Of all who ask at once, one makes it and the others wait.
-    pub async fn once<R: Record>(
+    pub async fn once<R: CacheEntry>(
         &self,
         key: &str,
         make: impl Future<Output = Result<R>>,
     ) -> Result<R> {
-        if let Some(record) = self.find(key) {
+        if let Some(record) = self.find(key).await {
             return Ok(record);
         }
         let _lock = self.lock(key).await?;
-        if let Some(record) = self.find(key) {
+        if let Some(record) = self.find(key).await {
             return Ok(record);
         }
         let record = make.await?;

@@ -8,6 +8,7 @@ mod artifact;
 mod builder;
 mod cache;
 mod digest;
+mod environment;
 mod image;
 mod limits;
 mod native;
@@ -21,12 +22,13 @@ mod recipe;
 mod source;
 mod work;
 
-pub use artifact::{Archive, Artifact, Artifacts, Blob, Image};
-pub use builder::{Builder, Progress};
+pub use artifact::{Archive, Artifact, Artifacts, Blob, BuiltImage};
+pub use builder::{Builder, Reporter};
 pub use cache::default_cache_dir;
 pub use image::{check_image_platform, choose_platform};
 pub use prerequisite::Prerequisite;
 pub use recipe::{
-    Agent, Packaging, Pin, Planned, Recipe, Runtime, Site, Source, Target, ToolFunction,
+    AgentRecipe, BuildTarget, CodeSource, LanguageRuntime, Packaging, Pin, Planned, Recipe,
+    SiteRecipe, ToolRecipe,
 };
 pub use source::{Ignored, templates};

@@ -9,10 +9,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::process::Command;
 
-use super::Target;
+use super::BuildTarget;
 use super::digest::key;
+use super::environment::FetchEnvironment;
 use super::prerequisite::{Prerequisite, npm};
-use super::source::{self, Tree};
+use super::source::{self, Tree, secrets};
 use super::work::{BuildContext, run};
 use crate::platform;
 
@@ -50,11 +51,20 @@ impl PackageJson {
     }
 
     /// What the project needs when it runs on `target`.
-    pub fn to_run(&self, code: &Tree, target: Target, libc: &'static str) -> Option<Packages> {
-        self.packages(code, false, (target == Target::LinuxArm64).then_some(libc))
+    pub fn to_run(
+        &self,
+        code: &Tree,
+        target: BuildTarget,
+        libc: &'static str,
+    ) -> Option<NodePackages> {
+        self.packages(
+            code,
+            false,
+            (target == BuildTarget::LinuxArm64).then_some(libc),
+        )
     }
 
-    pub fn to_build(&self, code: &Tree) -> Option<Packages> {
+    pub fn to_build(&self, code: &Tree) -> Option<NodePackages> {
         self.packages(code, self.corelift.dev_dependencies != Some(false), None)
     }
 
@@ -63,7 +73,7 @@ impl PackageJson {
         code: &Tree,
         dev: bool,
         arm64_libc: Option<&'static str>,
-    ) -> Option<Packages> {
+    ) -> Option<NodePackages> {
         let wanted = self
             .dependencies
             .values()
@@ -78,7 +88,7 @@ impl PackageJson {
         let is_manifest =
             |name: &str| [PACKAGE, ".npmrc"].contains(&name) || NPM_LOCKS.contains(&name);
         let inputs = code.only(|name| from_the_folder || is_manifest(name));
-        (from_the_folder || !wanted.is_empty()).then_some(Packages {
+        (from_the_folder || !wanted.is_empty()).then_some(NodePackages {
             inputs,
             dev,
             arm64_libc,
@@ -87,14 +97,14 @@ impl PackageJson {
 }
 
 #[derive(Serialize)]
-pub struct Packages {
+pub struct NodePackages {
     inputs: Tree,
     dev: bool,
     /// `None` installs for the host.
     arm64_libc: Option<&'static str>,
 }
 
-impl Packages {
+impl NodePackages {
     pub fn is_locked(&self) -> bool {
         NPM_LOCKS.iter().any(|lock| self.inputs.has(lock))
     }
@@ -115,6 +125,7 @@ impl Packages {
         self.inputs.write_to(project)?;
         let verb = if self.is_locked() { "ci" } else { "install" };
         let mut npm = Command::new(npm()?);
+        fetch_environment(&self.inputs)?.apply(&mut npm);
         npm.current_dir(project)
             .args([verb, "--ignore-scripts", "--no-audit", "--no-fund"]);
         // No `--prefer-offline`: it would miss any version newer than npm's cached list of them.
@@ -134,13 +145,19 @@ impl Packages {
     }
 }
 
+fn fetch_environment(files: &Tree) -> Result<FetchEnvironment> {
+    FetchEnvironment::new(&files.only(secrets::is_installer_settings))
+}
+
 /// A command that turns sources into what gets shipped.
 #[derive(Serialize)]
 pub struct Compilation {
     pub command: String,
-    pub packages: Option<Packages>,
+    pub packages: Option<NodePackages>,
     /// The folder to ship, or empty for the whole project.
     pub output: String,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub environment: BTreeMap<String, String>,
 }
 
 impl Compilation {
@@ -148,7 +165,7 @@ impl Compilation {
     /// same. The files of the tree are safe until the returned lock is dropped.
     pub async fn run(&self, context: &BuildContext, code: &Tree) -> Result<(Tree, fs::File)> {
         let other_locks = code.only(|name| OTHER_LOCKS.contains(&name));
-        let name = key(&(&self.packages, other_locks, Target::Host))?;
+        let name = key(&(&self.packages, other_locks, BuildTarget::Host))?;
         let project = context.cache.entry("npm", &name);
         let lock = context.cache.lock(&name).await?;
         if !project.exists() {
@@ -169,8 +186,14 @@ impl Compilation {
                 fs::rename(project.join(&name), previous.path().join(&name))?;
             }
         }
+        // Bundlers keep compiled modules here, with the last build's variables in them.
+        let _ = fs::rename(
+            project.join(MODULES).join(".cache"),
+            previous.path().join(MODULES),
+        );
         code.write_to(&project)?;
         let mut command = platform::shell(&self.command);
+        fetch_environment(code)?.apply(&mut command);
         let path = std::env::var_os("PATH").unwrap_or_default();
         let path = [project.join(MODULES).join(".bin")]
             .into_iter()
@@ -180,16 +203,7 @@ impl Compilation {
             .env("PATH", std::env::join_paths(path)?);
         command
             .env("npm_config_update_notifier", "false")
-            .env_remove("NODE_ENV");
-        // A bundler can copy any variable into its output.
-        for (name, _) in std::env::vars_os() {
-            if name
-                .to_str()
-                .is_some_and(|name| name.starts_with("AWS_") || name == "CORELIFT_PASSWORD")
-            {
-                command.env_remove(name);
-            }
-        }
+            .envs(&self.environment);
         run(&format!("`{}`", self.command), &mut command).await?;
 
         let output = project.join(&self.output);

@@ -9,25 +9,28 @@ use super::cache::Cache;
 use super::digest::key;
 use super::image::{self, Assembly};
 use super::limits::Destination;
-use super::pack::{self, Format, Part};
-use super::source::{self, IGNORE_FILE, Ignored, Tree};
+use super::pack::{self, PackFormat, Packed};
+use super::source::{self, IGNORE_FILE, Ignored, Tree, secrets};
 use super::work::BuildContext;
-use super::{Archive, Artifact, Source, Target, native, node, python};
+use super::{Archive, Artifact, BuildTarget, CodeSource, native, node, python};
 use crate::hint::problem;
 
 #[derive(Serialize)]
 pub struct Package {
-    pub code: Code,
+    pub code: OwnCode,
     pub dependencies: Option<Dependencies>,
-    pub target: Target,
+    pub target: BuildTarget,
     pub destination: Destination,
     /// `None` makes a zip.
     pub image: Option<Assembly>,
 }
 
 #[derive(Serialize)]
-pub struct Code {
+pub struct OwnCode {
     pub files: Tree,
+    /// The files that are installed from as they are, and shipped without their logins.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub with_logins: Vec<String>,
     pub compilation: Option<node::Compilation>,
     /// Added last.
     pub launcher: Tree,
@@ -46,14 +49,14 @@ pub struct EntryFile {
 
 impl EntryFile {
     /// `files` are those of `source` that get shipped.
-    pub fn check_source(&self, files: &Tree, source: &Source) -> Result<()> {
+    pub fn check_source(&self, files: &Tree, source: &CodeSource) -> Result<()> {
         self.check(files, &source.to_string()).map_err(|missing| {
             let left_out = |name: &&String| match source {
-                Source::Folder(folder) => {
+                CodeSource::Folder(folder) => {
                     let path = folder.join(name);
                     path.is_file() && Ignored::new(folder).contains(&path)
                 }
-                Source::Template(_) => false,
+                CodeSource::Template(_) => false,
             };
             self.any_of.iter().find(left_out).map_or(missing, |name| {
                 problem(
@@ -98,8 +101,8 @@ pub struct Dependencies {
 
 #[derive(Serialize)]
 pub enum Installer {
-    Python(python::Packages),
-    Node(node::Packages),
+    Python(python::PythonPackages),
+    Node(node::NodePackages),
 }
 
 impl Installer {
@@ -113,11 +116,11 @@ impl Installer {
 }
 
 impl Package {
-    fn format(&self) -> Format {
+    fn format(&self) -> PackFormat {
         if self.image.is_some() {
-            Format::Layer
+            PackFormat::Layer
         } else {
-            Format::Zip
+            PackFormat::Zip
         }
     }
 
@@ -126,7 +129,7 @@ impl Package {
     }
 
     pub fn is_cached(&self, cache: &Cache) -> bool {
-        let has = |key: Result<String>| key.is_ok_and(|key| cache.find::<Part>(&key).is_some());
+        let has = |key: Result<String>| key.is_ok_and(|key| cache.lists::<Packed>(&key));
         has(self.key_of(&self.code)) && self.dependencies.iter().all(|part| has(self.key_of(part)))
     }
 
@@ -179,17 +182,18 @@ impl Package {
         }))
     }
 
-    async fn pack_code(self: &Arc<Self>, context: &BuildContext) -> Result<Part> {
-        let Code {
-            files,
+    async fn pack_code(self: &Arc<Self>, context: &BuildContext) -> Result<Packed> {
+        let OwnCode {
+            files: sources,
             compilation,
             launcher,
             entry,
+            ..
         } = &self.code;
         let (mut files, lock) = match compilation {
-            None => (files.clone(), None),
+            None => (sources.clone(), None),
             Some(compilation) => {
-                let (output, lock) = compilation.run(context, files).await?;
+                let (output, lock) = compilation.run(context, sources).await?;
                 let place = format!(
                     "what `{}` left in ./{}",
                     compilation.command, compilation.output
@@ -210,13 +214,16 @@ impl Package {
             .chain(node::NPM_LOCKS)
             .chain(node::OTHER_LOCKS)
             .chain([".npmrc", ".yarnrc.yml"]);
-        used_up.for_each(|name| drop(files.remove(name)));
+        for name in used_up.filter(|name| !sources.brings_back(name)) {
+            files.remove(name);
+        }
+        secrets::remove_logins(&mut files, sources)?;
         context.report("packing the code");
         let package = self.clone();
         context
             .on_thread(move |cache, stop| {
                 let _lock = lock;
-                if package.target == Target::LinuxArm64
+                if package.target == BuildTarget::LinuxArm64
                     && package.destination != Destination::Amplify
                 {
                     native::check_code(&files)?;
@@ -238,7 +245,7 @@ impl Package {
         &self,
         context: &BuildContext,
         dependencies: &Dependencies,
-    ) -> Result<Part> {
+    ) -> Result<Packed> {
         let scratch = context.cache.scratch()?;
         let (mut tree, folder) = match &dependencies.installer {
             Installer::Python(packages) => (
@@ -268,7 +275,7 @@ impl Package {
                         .matched_path_or_any_parents(format!("{prefix}{name}"), false)
                         .is_ignore()
                 });
-                if target == Target::LinuxArm64 {
+                if target == BuildTarget::LinuxArm64 {
                     native::prune_packages(&mut tree)?;
                 }
                 pack::pack(tree, format, folder, cache, stop)

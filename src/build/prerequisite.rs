@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use tokio::process::Command;
 
-use super::image::Engine;
+use super::image::ContainerEngine;
 use super::work::run;
 use crate::hint::{Hinted, problem};
 use crate::platform::{self, Python};
@@ -40,7 +40,7 @@ impl Prerequisite {
                 }
                 Ok(format!("Node.js {version}"))
             }
-            Self::ContainerEngine => Ok(Engine::find().await?.to_string()),
+            Self::ContainerEngine => Ok(ContainerEngine::find().await?.to_string()),
         }
     }
 }

@@ -1,5 +1,6 @@
 //! What can be built, and what a plan learns about it without building.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
 
@@ -8,13 +9,13 @@ use serde::{Deserialize, Serialize};
 use super::Prerequisite;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Source {
+pub enum CodeSource {
     /// A folder below `templates/`, such as `agents/strands`.
     Template(&'static str),
     Folder(PathBuf),
 }
 
-impl fmt::Display for Source {
+impl fmt::Display for CodeSource {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Template(name) => write!(f, "the built-in template {name}"),
@@ -25,19 +26,19 @@ impl fmt::Display for Source {
 
 /// The machine that will run an artifact.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Target {
+pub enum BuildTarget {
     LinuxArm64,
     Host,
 }
 
-impl Target {
+impl BuildTarget {
     pub fn is_arm64(self) -> bool {
         self == Self::LinuxArm64 || cfg!(target_arch = "aarch64")
     }
 }
 
 /// As the platform itself, since a cache can be shared between machines.
-impl Serialize for Target {
+impl Serialize for BuildTarget {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match self {
             Self::LinuxArm64 => "linux/arm64".serialize(serializer),
@@ -48,24 +49,24 @@ impl Serialize for Target {
 
 #[derive(Clone, Debug)]
 pub enum Recipe {
-    Agent(Agent),
+    Agent(AgentRecipe),
     /// A finished image in a registry, copied as it is once its architecture is checked.
     ReadyImage {
         name: String,
-        target: Target,
+        target: BuildTarget,
         pin: Option<Pin>,
     },
-    Tool(ToolFunction),
+    Tool(ToolRecipe),
     /// `npm run build`, then a zip of `dist/`.
-    Bridge(Source),
-    Site(Site),
+    Bridge(CodeSource),
+    Site(SiteRecipe),
 }
 
 /// Python, Node or Dockerfile: the folder's files decide.
 #[derive(Clone, Debug)]
-pub struct Agent {
-    pub source: Source,
-    pub target: Target,
+pub struct AgentRecipe {
+    pub source: CodeSource,
+    pub target: BuildTarget,
     pub packaging: Packaging,
     /// The file to run, or `Dockerfile` to insist on it. `None` looks for the usual names.
     pub entrypoint: Option<String>,
@@ -97,31 +98,33 @@ pub struct Pin {
 
 /// A Lambda function in Python or Node.
 #[derive(Clone, Debug)]
-pub struct ToolFunction {
-    pub source: Source,
-    pub target: Target,
+pub struct ToolRecipe {
+    pub source: CodeSource,
+    pub target: BuildTarget,
     /// As Lambda takes it: `file.function`.
     pub handler: String,
     pub python_version: Option<String>,
 }
 
 #[derive(Clone, Debug)]
-pub struct Site {
-    pub source: Source,
+pub struct SiteRecipe {
+    pub source: CodeSource,
     /// A shell command. `None` is `npm run build` where there is a `package.json`, else nothing.
     pub build_command: Option<String>,
     /// `None` is `dist` after a build, else the folder itself.
     pub output: Option<String>,
+    /// The variables that the build sees.
+    pub environment: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub enum Runtime {
+pub enum LanguageRuntime {
     /// With its version, such as `3.13`.
     Python(String),
     Node,
 }
 
-impl Runtime {
+impl LanguageRuntime {
     /// The only one that AgentCore runs from a zip; images get the same.
     pub(super) const AGENT_NODE_VERSION: &str = "22";
 
@@ -145,7 +148,7 @@ pub struct Planned {
     /// Lower-case hex; the argument of [`Artifacts::get`](super::Artifacts::get).
     pub hash: String,
     /// `None` for a site, a Dockerfile and a ready image.
-    pub runtime: Option<Runtime>,
+    pub runtime: Option<LanguageRuntime>,
     /// AgentCore's `entryPoint`, for an agent's zip.
     pub entry_point: Vec<String>,
     pub warnings: Vec<String>,
@@ -153,4 +156,6 @@ pub struct Planned {
     pub prerequisites: Vec<Prerequisite>,
     /// The folders whose files went into the hash.
     pub folders: Vec<PathBuf>,
+    /// The SHA-256 of each of those files, by its path from the source folder.
+    pub files: BTreeMap<String, String>,
 }

@@ -11,8 +11,9 @@ use tokio::process::{ChildStderr, ChildStdout, Command};
 use tokio_util::codec::{AnyDelimiterCodec, FramedRead};
 use tokio_util::sync::CancellationToken;
 
-use super::Progress;
+use super::Reporter;
 use super::cache::Cache;
+use super::source::secrets::without_logins;
 use crate::platform;
 
 /// A tool gives its reason for failing at the end of what it prints.
@@ -24,7 +25,7 @@ const MAX_LINE_CHARS: usize = 2000;
 pub struct BuildContext {
     pub cache: Cache,
     pub endpoint: Option<String>,
-    pub progress: Progress,
+    pub progress: Reporter,
 }
 
 impl BuildContext {
@@ -87,7 +88,8 @@ async fn last_lines(stdout: ChildStdout, stderr: ChildStderr) -> io::Result<Stri
     let mut last = VecDeque::new();
     while let Some(line) = lines.next().await {
         let line = line.map_err(io::Error::other)?;
-        let line = console::strip_ansi_codes(&String::from_utf8_lossy(&line)).into_owned();
+        let line = String::from_utf8_lossy(&line);
+        let line = without_logins(&console::strip_ansi_codes(&line)).into_owned();
         if !line.trim().is_empty() {
             tracing::debug!("{line}");
             if last.len() == LINES_KEPT {

@@ -1,5 +1,7 @@
 //! The `frontend` section.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -15,6 +17,8 @@ pub struct Frontend {
     pub build_command: Option<String>,
     /// The folder to upload, inside `source`. Default `dist` after a build, else `source` itself.
     pub output: Option<String>,
+    /// The variables that the build sees, such as `VITE_API_URL`. It gets none from your shell.
+    pub environment: BTreeMap<String, String>,
 }
 
 impl Frontend {

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 
 use super::{Project, Selection};
 use crate::aws::Place;
-use crate::build::{self, Builder, Packaging, Pin, Planned, Recipe, Source, templates};
+use crate::build::{self, Builder, CodeSource, Packaging, Pin, Planned, Recipe, templates};
 use crate::config::{self, Backend, DeploymentType, Pattern, Target, Variable};
 use crate::engine::{looks_sensitive, step};
 use crate::stack::{self, Code, Inputs, TargetInput, Workload, WorkloadId, WorkloadSettings};
@@ -112,7 +112,7 @@ impl Sources {
         let mut recipe = self.agent.clone();
         if let Some(
             Recipe::ReadyImage { pin, .. }
-            | Recipe::Agent(build::Agent {
+            | Recipe::Agent(build::AgentRecipe {
                 packaging: Packaging::Image { pin, .. },
                 ..
             }),
@@ -152,26 +152,27 @@ fn recipe(project: &Project, workload: &Workload) -> Recipe {
     let source = |template| source(project, &workload.source, template);
     match &workload.settings {
         WorkloadSettings::Agent(backend) => agent_recipe(project, backend),
-        WorkloadSettings::Tool(target) => Recipe::Tool(build::ToolFunction {
+        WorkloadSettings::Tool(target) => Recipe::Tool(build::ToolRecipe {
             source: source("tools"),
             target: machine(project),
             handler: target.handler().to_owned(),
             python_version: None,
         }),
         WorkloadSettings::Bridge => Recipe::Bridge(source("bridge")),
-        WorkloadSettings::Site => Recipe::Site(build::Site {
+        WorkloadSettings::Site => Recipe::Site(build::SiteRecipe {
             source: source("frontend"),
             build_command: project.config().frontend.build_command.clone(),
             output: project.config().frontend.output.clone(),
+            environment: project.config().frontend.environment.clone(),
         }),
     }
 }
 
-fn machine(project: &Project) -> build::Target {
+fn machine(project: &Project) -> build::BuildTarget {
     if project.location.mode.is_local() {
-        build::Target::Host
+        build::BuildTarget::Host
     } else {
-        build::Target::LinuxArm64
+        build::BuildTarget::LinuxArm64
     }
 }
 
@@ -179,9 +180,11 @@ fn path(project: &Project, path: &str) -> PathBuf {
     config::resolve(&project.loaded.folder, path)
 }
 
-fn source(project: &Project, folder: &Option<String>, template: &'static str) -> Source {
-    let own = |folder: &str| Source::Folder(path(project, folder));
-    folder.as_deref().map_or(Source::Template(template), own)
+fn source(project: &Project, folder: &Option<String>, template: &'static str) -> CodeSource {
+    let own = |folder: &str| CodeSource::Folder(path(project, folder));
+    folder
+        .as_deref()
+        .map_or(CodeSource::Template(template), own)
 }
 
 pub fn agent_template(pattern: Pattern) -> &'static str {
@@ -201,7 +204,7 @@ fn agent_recipe(project: &Project, backend: &Backend) -> Recipe {
             pin: None,
         };
     }
-    Recipe::Agent(build::Agent {
+    Recipe::Agent(build::AgentRecipe {
         source: source(project, &backend.source, agent_template(backend.pattern)),
         target,
         packaging: match backend.deployment_type {

@@ -10,7 +10,7 @@ from pathlib import Path
 import httpx
 import pytest
 
-from support.artifacts import SERVER, DeployedImage, write
+from support.artifacts import SERVER, DeployedImage, deployed_zip, write
 from support.emulator import Emulator
 
 PAGE = "mkdir dist && echo done > dist/index.html"
@@ -65,22 +65,41 @@ def test_a_stopped_build_leaves_no_process_and_a_sound_cache(bench, tmp_path, st
     assert httpx.get(project.project.outputs()["app_url"] + "/").text == "done\n"
 
 
-def test_damaged_entries_are_built_again_and_old_ones_removed(bench):
+def cut_short(data):
+    return data[:10]
+
+
+def with_a_bit_flipped(data):
+    middle = len(data) // 2
+    return data[:middle] + bytes([data[middle] ^ 1]) + data[middle + 1 :]
+
+
+@pytest.mark.parametrize(
+    ("kind", "damage"), [("docker", cut_short), ("docker", with_a_bit_flipped), ("zip", with_a_bit_flipped)]
+)
+def test_damaged_entries_are_built_again(bench, kind, damage):
     files = {"agent.py": SERVER, "requirements.txt": "plain==1.0"}
     digests = []
     for _ in range(2):
         with Emulator() as emulator:
-            project = bench(files, emulator=emulator)
+            project = bench(files, emulator=emulator, deployment_type=kind)
             project.deploy()
-            digests.append(DeployedImage(emulator).digest)
+            if kind == "zip":
+                digests.append(deployed_zip(emulator).fp.getvalue())
+            else:
+                digests.append(DeployedImage(emulator).digest)
         for blob in project.cache.glob("*/blobs/*"):
-            blob.write_bytes(blob.read_bytes()[:10])
+            blob.write_bytes(damage(blob.read_bytes()))
     assert digests[0] == digests[1]
+
+
+def test_old_entries_are_removed(bench):
+    project = bench()
 
     stale = write(project.cache, {"v1/blobs/unused": "", "v1/tmp/killed/part": ""}) / "v1"
     for name in ["blobs/unused", "tmp/killed", "CACHEDIR.TAG"]:
         os.utime(Path(stale, name), (1e9, 1e9))
-    bench(files).deploy()
+    project.deploy()
     assert not (stale / "blobs/unused").exists()
     assert not (stale / "tmp/killed").exists()
 

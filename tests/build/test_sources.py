@@ -117,6 +117,7 @@ def test_a_bad_link_is_named(bench, target, fault):
         ({"agent.py": SERVER, "pyproject.toml": "["}, {}, r"pyproject\.toml is not valid"),
         ({"agent.py": SERVER, "requirements.txt": "-r ../base.txt"}, {}, r"base\.txt is not among"),
         ({"Dockerfile": ""}, {"entrypoint": "Dockerfile", "deployment_type": "zip"}, "zip"),
+        ({"Dockerfile": ""}, {"python_version": "3.12"}, "Dockerfile decides the base image"),
         ({"agent.js": ""}, {"environment": {"KEY": {"secret": "k"}}}, "npm install @aws-sdk/client-secrets"),
     ],
 )

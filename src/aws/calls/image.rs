@@ -9,7 +9,7 @@ use crate::aws::fault::{DENIED, Tolerant, present};
 use crate::aws::http::fetch;
 use crate::aws::retry::{Backoff, send};
 use crate::aws::{Aws, Place};
-use crate::build::{Target, check_image_platform, choose_platform};
+use crate::build::{BuildTarget, check_image_platform, choose_platform};
 use crate::hint::Hinted;
 
 /// `ACCOUNT.dkr.ecr.REGION.amazonaws.com/NAME:TAG` or `NAME@DIGEST`, in the stack's region.
@@ -62,7 +62,7 @@ impl<'a> ExistingImage<'a> {
         let config = match manifest {
             OciManifest::Image(image) => image.config.digest,
             OciManifest::ImageIndex(index) => {
-                return choose_platform(self.uri, &index, Target::LinuxArm64).map(drop);
+                return choose_platform(self.uri, &index, BuildTarget::LinuxArm64).map(drop);
             }
         };
         let request = cx.ecr().get_download_url_for_layer();
@@ -73,6 +73,6 @@ impl<'a> ExistingImage<'a> {
         let (client, url) = (cx.http()?, present(reply.download_url, "download URL")?);
         let download = || fetch("ECR's download", client.get(&url).timeout(REQUEST_TIMEOUT));
         let config = Backoff::brief(&[]).run(download).await?;
-        check_image_platform(self.uri, config.as_bytes(), Target::LinuxArm64)
+        check_image_platform(self.uri, config.as_bytes(), BuildTarget::LinuxArm64)
     }
 }

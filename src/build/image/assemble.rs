@@ -7,10 +7,10 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::{Layer, Layers, Remote};
+use super::{CachedImage, ImageLayer, RegistryImage};
 use crate::build::cache::Cache;
-use crate::build::pack::Part;
-use crate::build::{Image, Runtime};
+use crate::build::pack::Packed;
+use crate::build::{BuiltImage, LanguageRuntime};
 use crate::hint::problem;
 
 pub const APP_FOLDER: &str = "app";
@@ -22,8 +22,8 @@ const DEFAULT_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/s
 
 #[derive(Serialize)]
 pub struct Assembly {
-    pub base: Remote,
-    pub runtime: Runtime,
+    pub base: RegistryImage,
+    pub runtime: LanguageRuntime,
     pub launcher: String,
 }
 
@@ -50,7 +50,12 @@ struct RootFs {
 }
 
 impl Assembly {
-    pub fn assemble(&self, cache: &Cache, mut image: Layers, parts: &[Part]) -> Result<Image> {
+    pub fn assemble(
+        &self,
+        cache: &Cache,
+        mut image: CachedImage,
+        parts: &[Packed],
+    ) -> Result<BuiltImage> {
         let base: BaseConfig = serde_json::from_slice(&fs::read(cache.path(&image.config))?)
             .with_context(|| format!("could not read the config of {}", self.base.name))?;
         let settings = base.config.unwrap_or_default();
@@ -65,9 +70,9 @@ impl Assembly {
         for part in parts {
             diff_ids.extend(part.diff_id.clone());
             history.push(json!({ "created": CREATED, "created_by": "corelift" }));
-            image.layers.push(Layer::gzipped(part.stored.clone()));
+            image.layers.push(ImageLayer::gzipped(part.stored.clone()));
         }
-        let program = if self.runtime == Runtime::Node {
+        let program = if self.runtime == LanguageRuntime::Node {
             "node"
         } else {
             "python"
@@ -108,7 +113,7 @@ impl Assembly {
         // Our user has no entry in /etc/passwd for libraries to find these in.
         variables.extend([("HOME", "/tmp"), ("USER", "agent")]);
         match &self.runtime {
-            Runtime::Python(version) => {
+            LanguageRuntime::Python(version) => {
                 if let Some(found) = variables.get("PYTHON_VERSION")
                     && !self.base.is_default
                     && !found.split('.').take(2).eq(version.split('.'))
@@ -127,10 +132,10 @@ impl Assembly {
                 ]);
                 variables.extend([("PYTHONPATH", packages.as_str()), ("PATH", &path)]);
             }
-            Runtime::Node => {
+            LanguageRuntime::Node => {
                 variables
                     .entry("NODE_VERSION")
-                    .or_insert(Runtime::AGENT_NODE_VERSION);
+                    .or_insert(LanguageRuntime::AGENT_NODE_VERSION);
                 variables.insert("NODE_ENV", "production");
             }
         }

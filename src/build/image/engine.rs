@@ -9,25 +9,25 @@ use serde::{Deserialize, Serialize};
 use tokio::process::Command;
 
 use super::platform::architecture;
-use super::{Layer, Layers, check_image_platform};
+use super::{CachedImage, ImageLayer, check_image_platform};
 use crate::build::cache::Cache;
 use crate::build::digest::sha256;
 use crate::build::pack::compress_layer;
 use crate::build::source::Tree;
 use crate::build::work::{BuildContext, Stop, run};
-use crate::build::{Image, Target};
+use crate::build::{BuildTarget, BuiltImage};
 use crate::hint::{Hinted, problem, with_hint};
 
 const CHOICE: &str = "CORELIFT_CONTAINER_ENGINE";
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Engine {
+pub enum ContainerEngine {
     Docker,
     Podman,
     Buildah,
 }
 
-impl fmt::Display for Engine {
+impl fmt::Display for ContainerEngine {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Docker => "docker",
@@ -37,7 +37,7 @@ impl fmt::Display for Engine {
     }
 }
 
-impl Engine {
+impl ContainerEngine {
     /// The first that answers: a docker client often has no engine behind it.
     pub async fn find() -> Result<Self> {
         let mut engines = vec![Self::Docker, Self::Podman, Self::Buildah];
@@ -82,14 +82,14 @@ pub struct Dockerfile {
     pub context: Tree,
     /// Its name within the context.
     pub file: String,
-    pub target: Target,
+    pub target: BuildTarget,
     /// The same for every build of one folder, so that old images can be pruned.
     #[serde(skip)]
     pub folder: String,
 }
 
 impl Dockerfile {
-    pub async fn build(&self, context: &BuildContext, hash: &str) -> Result<Image> {
+    pub async fn build(&self, context: &BuildContext, hash: &str) -> Result<BuiltImage> {
         let layers = context
             .cache
             .once(hash, Box::pin(self.run_engine(context)))
@@ -97,8 +97,8 @@ impl Dockerfile {
         layers.into_image(&context.cache, &[])
     }
 
-    async fn run_engine(&self, context: &BuildContext) -> Result<Layers> {
-        let engine = Engine::find().await?;
+    async fn run_engine(&self, context: &BuildContext) -> Result<CachedImage> {
+        let engine = ContainerEngine::find().await?;
         context.report(format!("building {} with {engine}", self.file));
         let scratch = context.cache.scratch()?;
         self.context.write_to(&scratch.path().join("context"))?;
@@ -108,8 +108,10 @@ impl Dockerfile {
 
         let mut build = engine.command();
         build.args(match engine {
-            Engine::Docker => ["buildx", "build", "--load", "--provenance=false"].as_slice(),
-            Engine::Podman | Engine::Buildah => &["build", "--layers"],
+            ContainerEngine::Docker => {
+                ["buildx", "build", "--load", "--provenance=false"].as_slice()
+            }
+            ContainerEngine::Podman | ContainerEngine::Buildah => &["build", "--layers"],
         });
         build.arg(format!("--platform=linux/{}", architecture(self.target)));
         build
@@ -131,8 +133,12 @@ impl Dockerfile {
 
         let mut save = engine.command();
         match engine {
-            Engine::Docker | Engine::Podman => save.args(["save", "--output=image.tar", &tag]),
-            Engine::Buildah => save.args(["push", "--quiet", &tag, "docker-archive:image.tar"]),
+            ContainerEngine::Docker | ContainerEngine::Podman => {
+                save.args(["save", "--output=image.tar", &tag])
+            }
+            ContainerEngine::Buildah => {
+                save.args(["push", "--quiet", &tag, "docker-archive:image.tar"])
+            }
         };
         run(&format!("{engine} save"), save.current_dir(scratch.path())).await?;
         context.report("packing the image");
@@ -147,7 +153,7 @@ impl Dockerfile {
 }
 
 /// Reads `image.tar`, in the form of `docker save`, whose layers may or may not be compressed.
-fn import(folder: &Path, cache: &Cache, stop: &Stop) -> Result<Layers> {
+fn import(folder: &Path, cache: &Cache, stop: &Stop) -> Result<CachedImage> {
     #[derive(Deserialize)]
     #[serde(rename_all = "PascalCase")]
     struct Saved {
@@ -162,7 +168,7 @@ fn import(folder: &Path, cache: &Cache, stop: &Stop) -> Result<Layers> {
     let mut layers = Vec::new();
     for name in &saved.layers {
         let mut layer = BufReader::new(fs::File::open(unpacked.join(name))?);
-        layers.push(Layer::gzipped(
+        layers.push(ImageLayer::gzipped(
             if layer.fill_buf()?.starts_with(&[0x1f, 0x8b]) {
                 let mut copy = cache.scratch_file()?;
                 io::copy(&mut layer, &mut copy)?;
@@ -173,7 +179,7 @@ fn import(folder: &Path, cache: &Cache, stop: &Stop) -> Result<Layers> {
         ));
     }
     let config = cache.keep_bytes(&fs::read(unpacked.join(&saved.config))?)?;
-    Ok(Layers {
+    Ok(CachedImage {
         config,
         layers,
         origin: None,

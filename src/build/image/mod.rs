@@ -19,32 +19,32 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 pub use assemble::{APP_FOLDER, Assembly, PACKAGES_FOLDER, USER_ID};
-pub use engine::{Dockerfile, Engine};
+pub use engine::{ContainerEngine, Dockerfile};
 pub use platform::{check_image_platform, choose_platform};
-pub use registry::Remote;
+pub use registry::RegistryImage;
 
-use super::cache::{Cache, Record, Stored};
+use super::cache::{Cache, CacheEntry, CachedFile};
 use super::limits::Destination;
-use super::{Image, Pin};
+use super::{BuiltImage, Pin};
 
 /// An image for one platform, all of it in the cache.
 #[derive(Serialize, Deserialize)]
-pub struct Layers {
-    config: Stored,
-    layers: Vec<Layer>,
+pub struct CachedImage {
+    config: CachedFile,
+    layers: Vec<ImageLayer>,
     /// Where the image, or its base, came from.
     #[serde(skip)]
     origin: Option<Pin>,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Layer {
-    stored: Stored,
+struct ImageLayer {
+    stored: CachedFile,
     media_type: String,
 }
 
-impl Layer {
-    fn gzipped(stored: Stored) -> Self {
+impl ImageLayer {
+    fn gzipped(stored: CachedFile) -> Self {
         Self {
             stored,
             media_type: IMAGE_LAYER_GZIP_MEDIA_TYPE.to_owned(),
@@ -52,8 +52,8 @@ impl Layer {
     }
 }
 
-impl Record for Layers {
-    fn blobs(&self) -> Vec<&Stored> {
+impl CacheEntry for CachedImage {
+    fn blobs(&self) -> Vec<&CachedFile> {
         self.layers
             .iter()
             .map(|layer| &layer.stored)
@@ -62,12 +62,12 @@ impl Record for Layers {
     }
 }
 
-impl Layers {
+impl CachedImage {
     /// `largest` names the contents, should the image be too large.
-    pub fn into_image(self, cache: &Cache, largest: &[(String, u64)]) -> Result<Image> {
+    pub fn into_image(self, cache: &Cache, largest: &[(String, u64)]) -> Result<BuiltImage> {
         let size = self.blobs().iter().map(|blob| blob.size).sum();
         Destination::AgentImage.check(size, size, largest)?;
-        let descriptor = |media_type: &str, blob: &Stored| json!({ "mediaType": media_type, "digest": blob.digest(), "size": blob.size });
+        let descriptor = |media_type: &str, blob: &CachedFile| json!({ "mediaType": media_type, "digest": blob.digest(), "size": blob.size });
         let layers = self
             .layers
             .iter()
@@ -82,7 +82,7 @@ impl Layers {
             manifest["annotations"] = json!({ BASE_NAME: name, BASE_DIGEST: digest });
         }
         let blobs = self.blobs().into_iter().unique_by(|blob| &blob.sha256);
-        Ok(Image {
+        Ok(BuiltImage {
             manifest: manifest.to_string(),
             media_type: OCI_IMAGE_MEDIA_TYPE.to_owned(),
             blobs: blobs.map(|blob| cache.blob(blob)).collect(),

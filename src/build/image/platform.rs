@@ -5,15 +5,15 @@ use itertools::Itertools;
 use oci_client::manifest::{ImageIndexEntry, OciImageIndex};
 use serde::Deserialize;
 
-use crate::build::Target;
+use crate::build::BuildTarget;
 use crate::hint::problem;
 
-pub fn architecture(target: Target) -> &'static str {
+pub fn architecture(target: BuildTarget) -> &'static str {
     if target.is_arm64() { "arm64" } else { "amd64" }
 }
 
 /// Refuses an image that `target` cannot run. `config` is the image's config blob.
-pub fn check_image_platform(name: &str, config: &[u8], target: Target) -> Result<()> {
+pub fn check_image_platform(name: &str, config: &[u8], target: BuildTarget) -> Result<()> {
     #[derive(Deserialize)]
     struct Platform {
         os: String,
@@ -36,7 +36,7 @@ pub fn check_image_platform(name: &str, config: &[u8], target: Target) -> Result
 pub fn choose_platform<'a>(
     name: &str,
     index: &'a OciImageIndex,
-    target: Target,
+    target: BuildTarget,
 ) -> Result<&'a str> {
     let named = |entry: &'a ImageIndexEntry| {
         let on = entry.platform.as_ref()?;

@@ -16,12 +16,12 @@ use oci_client::{Client, Reference};
 use serde::Serialize;
 use url::{Host, Position, Url};
 
-use super::{Layer, Layers, check_image_platform, choose_platform, login};
-use crate::build::cache::{Cache, Stored};
+use super::{CachedImage, ImageLayer, check_image_platform, choose_platform, login};
+use crate::build::cache::{Cache, CachedFile};
 use crate::build::digest::key;
 use crate::build::limits::Destination;
 use crate::build::work::BuildContext;
-use crate::build::{Pin, Runtime, Target};
+use crate::build::{BuildTarget, LanguageRuntime, Pin};
 use crate::hint::{Hinted, problem};
 
 /// Docker's official images, without Docker Hub's pull limits.
@@ -29,7 +29,7 @@ const OFFICIAL: &str = "public.ecr.aws/docker/library";
 
 /// An image in a registry.
 #[derive(Serialize)]
-pub struct Remote {
+pub struct RegistryImage {
     pub name: String,
     #[serde(skip)]
     pub is_default: bool,
@@ -37,7 +37,7 @@ pub struct Remote {
     pinned: Option<String>,
 }
 
-impl Remote {
+impl RegistryImage {
     pub fn named(name: &str, pin: Option<&Pin>) -> Result<Self> {
         let has_form = name
             .rsplit_once('@')
@@ -59,10 +59,13 @@ impl Remote {
         })
     }
 
-    pub fn default_for(runtime: &Runtime, pin: Option<&Pin>) -> Result<Self> {
+    pub fn default_for(runtime: &LanguageRuntime, pin: Option<&Pin>) -> Result<Self> {
         let name = match runtime {
-            Runtime::Python(version) => format!("{OFFICIAL}/python:{version}-slim"),
-            Runtime::Node => format!("{OFFICIAL}/node:{}-slim", Runtime::AGENT_NODE_VERSION),
+            LanguageRuntime::Python(version) => format!("{OFFICIAL}/python:{version}-slim"),
+            LanguageRuntime::Node => format!(
+                "{OFFICIAL}/node:{}-slim",
+                LanguageRuntime::AGENT_NODE_VERSION
+            ),
         };
         Ok(Self {
             is_default: true,
@@ -71,13 +74,14 @@ impl Remote {
     }
 
     pub fn is_cached(&self, cache: &Cache) -> bool {
-        self.cached(cache).is_some()
+        let record = self.pinned.as_ref().and_then(|digest| key(digest).ok());
+        record.is_some_and(|record| cache.lists::<CachedImage>(&record))
     }
 
-    fn cached(&self, cache: &Cache) -> Option<Layers> {
+    async fn cached(&self, cache: &Cache) -> Option<CachedImage> {
         let digest = self.pinned.clone()?;
-        let layers: Layers = cache.find(&key(&digest).ok()?)?;
-        Some(Layers {
+        let layers: CachedImage = cache.find(&key(&digest).ok()?).await?;
+        Some(CachedImage {
             origin: Some(self.pin(digest)),
             ..layers
         })
@@ -91,13 +95,13 @@ impl Remote {
     }
 
     /// What the name points to now.
-    pub async fn resolve(&self, context: &BuildContext, target: Target) -> Result<Pin> {
+    pub async fn resolve(&self, context: &BuildContext, target: BuildTarget) -> Result<Pin> {
         let registry = self.connect(context).await?;
         Ok(self.pin(self.manifest(&registry, None, target).await?.1))
     }
 
-    pub async fn pull(&self, context: &BuildContext, target: Target) -> Result<Layers> {
-        if let Some(layers) = self.cached(&context.cache) {
+    pub async fn pull(&self, context: &BuildContext, target: BuildTarget) -> Result<CachedImage> {
+        if let Some(layers) = self.cached(&context.cache).await {
             return Ok(layers);
         }
         let registry = self.connect(context).await?;
@@ -123,7 +127,7 @@ impl Remote {
             .map(|layer| registry.layer(&context.cache, layer))
             .collect();
         let record = key(&digest)?;
-        let layers = Layers {
+        let layers = CachedImage {
             config,
             layers: try_join_all(layers).await?,
             origin: Some(self.pin(digest)),
@@ -134,9 +138,9 @@ impl Remote {
 
     async fn manifest(
         &self,
-        registry: &Registry,
+        registry: &RegistryClient,
         digest: Option<&str>,
-        target: Target,
+        target: BuildTarget,
     ) -> Result<(OciImageManifest, String)> {
         let next_step = match digest {
             Some(_) => {
@@ -160,7 +164,7 @@ impl Remote {
         }
     }
 
-    async fn connect(&self, context: &BuildContext) -> Result<Registry> {
+    async fn connect(&self, context: &BuildContext) -> Result<RegistryClient> {
         context.report(format!("pulling {}", self.name));
         let mut reference: Reference = self.name.parse().map_err(|_| not_a_name(&self.name))?;
         let stand_in = context.endpoint.as_deref().filter(|_| self.is_default);
@@ -204,7 +208,7 @@ impl Remote {
         } else {
             login::find(reference.registry()).await
         };
-        Ok(Registry {
+        Ok(RegistryClient {
             client: Client::try_from(config)?,
             reference,
             auth: auth.unwrap_or(RegistryAuth::Anonymous),
@@ -213,14 +217,14 @@ impl Remote {
     }
 }
 
-struct Registry {
+struct RegistryClient {
     client: Client,
     reference: Reference,
     auth: RegistryAuth,
     is_stand_in: bool,
 }
 
-impl Registry {
+impl RegistryClient {
     async fn manifest(&self, digest: Option<&str>) -> Result<(OciManifest, String)> {
         let reference = digest.map_or_else(
             || self.reference.clone(),
@@ -234,23 +238,23 @@ impl Registry {
         pulled.with_context(|| format!("could not pull {reference}"))
     }
 
-    async fn layer(&self, cache: &Cache, layer: &OciDescriptor) -> Result<Layer> {
+    async fn layer(&self, cache: &Cache, layer: &OciDescriptor) -> Result<ImageLayer> {
         let stored = self.blob(cache, layer).await?;
         // The same bytes, under the name that an OCI manifest needs.
         let media_type = layer.media_type.replace(
             IMAGE_DOCKER_LAYER_GZIP_MEDIA_TYPE,
             IMAGE_LAYER_GZIP_MEDIA_TYPE,
         );
-        Ok(Layer { stored, media_type })
+        Ok(ImageLayer { stored, media_type })
     }
 
-    async fn blob(&self, cache: &Cache, blob: &OciDescriptor) -> Result<Stored> {
-        let stored = Stored {
+    async fn blob(&self, cache: &Cache, blob: &OciDescriptor) -> Result<CachedFile> {
+        let stored = CachedFile {
             sha256: hex_of(&blob.digest)?.to_owned(),
             size: blob.size.unsigned_abs(),
         };
         let _lock = cache.lock(&stored.sha256).await?;
-        if cache.holds(&stored) {
+        if cache.holds(&stored).await {
             return Ok(stored);
         }
         let pull = || async {

@@ -8,7 +8,7 @@ use tar::{EntryType, Header};
 
 use super::gzip::Gzip;
 use super::{CHUNK_BYTES, mode};
-use crate::build::cache::{Cache, Stored};
+use crate::build::cache::{Cache, CachedFile};
 use crate::build::digest::Hashing;
 use crate::build::image::{APP_FOLDER, USER_ID};
 use crate::build::source::Tree;
@@ -17,7 +17,7 @@ use crate::build::work::Stop;
 /// 1980-01-02. Zero would do, but Python's `zipfile` refuses files older than 1980.
 const MODIFIED: u64 = 315_619_200;
 
-pub fn write(tree: &Tree, cache: &Cache, stop: &Stop) -> Result<(Stored, String)> {
+pub fn write(tree: &Tree, cache: &Cache, stop: &Stop) -> Result<(CachedFile, String)> {
     store(cache, |out| {
         let mut tar = tar::Builder::new(out);
         let mut folders = HashSet::new();
@@ -38,7 +38,7 @@ pub fn write(tree: &Tree, cache: &Cache, stop: &Stop) -> Result<(Stored, String)
 }
 
 /// Stores a tar that another program made.
-pub fn compress_layer(mut tar: impl Read, cache: &Cache, stop: &Stop) -> Result<Stored> {
+pub fn compress_layer(mut tar: impl Read, cache: &Cache, stop: &Stop) -> Result<CachedFile> {
     let copy = |out: &mut dyn Write| {
         while io::copy(&mut tar.by_ref().take(CHUNK_BYTES as u64), out)? > 0 {
             stop.check()?;
@@ -65,7 +65,7 @@ fn header(name: &str, kind: EntryType, mode: u32, size: u64) -> Header {
 fn store(
     cache: &Cache,
     fill: impl FnOnce(&mut dyn Write) -> Result<()>,
-) -> Result<(Stored, String)> {
+) -> Result<(CachedFile, String)> {
     let gzip = Gzip::new(Hashing::new(cache.scratch_file()?))?;
     let mut out = BufWriter::with_capacity(64 << 10, Hashing::new(gzip));
     fill(&mut out)?;

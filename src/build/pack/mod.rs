@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 pub use layer::compress_layer;
 pub use zip::overlay;
 
-use super::cache::{Cache, Record, Stored};
+use super::cache::{Cache, CacheEntry, CachedFile};
 use super::source::{File, Tree};
 use super::work::Stop;
 
@@ -24,15 +24,15 @@ const LEVEL: u32 = 4;
 const CHUNK_BYTES: usize = 1 << 20;
 
 #[derive(Clone, Copy, Serialize)]
-pub enum Format {
+pub enum PackFormat {
     Layer,
     Zip,
 }
 
 /// A packed tree: an image layer or a zip.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Part {
-    pub stored: Stored,
+pub struct Packed {
+    pub stored: CachedFile,
     /// For a layer, the digest before compression.
     pub diff_id: Option<String>,
     pub unpacked_bytes: u64,
@@ -40,14 +40,20 @@ pub struct Part {
     pub largest: Vec<(String, u64)>,
 }
 
-impl Record for Part {
-    fn blobs(&self) -> Vec<&Stored> {
+impl CacheEntry for Packed {
+    fn blobs(&self) -> Vec<&CachedFile> {
         vec![&self.stored]
     }
 }
 
 /// Packs `tree`. A layer puts it in `folder`; a zip has no outer folder.
-pub fn pack(tree: Tree, format: Format, folder: &str, cache: &Cache, stop: &Stop) -> Result<Part> {
+pub fn pack(
+    tree: Tree,
+    format: PackFormat,
+    folder: &str,
+    cache: &Cache,
+    stop: &Stop,
+) -> Result<Packed> {
     let mut sizes = BTreeMap::<String, u64>::new();
     for (name, file) in tree.iter() {
         *sizes
@@ -55,13 +61,13 @@ pub fn pack(tree: Tree, format: Format, folder: &str, cache: &Cache, stop: &Stop
             .or_default() += file.size;
     }
     let (stored, diff_id) = match format {
-        Format::Zip => (zip::write(&tree, cache, stop)?, None),
-        Format::Layer => {
+        PackFormat::Zip => (zip::write(&tree, cache, stop)?, None),
+        PackFormat::Layer => {
             let (stored, diff_id) = layer::write(&tree.under(folder), cache, stop)?;
             (stored, Some(diff_id))
         }
     };
-    Ok(Part {
+    Ok(Packed {
         stored,
         diff_id,
         unpacked_bytes: sizes.values().sum(),

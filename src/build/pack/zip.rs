@@ -10,8 +10,8 @@ use zip::write::{SimpleFileOptions, ZipFileBuilder};
 use zip::{CompressionMethod, PreparedZipFile, System, ZipArchive, ZipWriter};
 
 use super::in_order::InOrder;
-use super::{CHUNK_BYTES, LEVEL, Part, mode};
-use crate::build::cache::{Cache, Stored};
+use super::{CHUNK_BYTES, LEVEL, Packed, mode};
+use crate::build::cache::{Cache, CachedFile};
 use crate::build::source::{File, Tree};
 use crate::build::work::Stop;
 
@@ -20,7 +20,7 @@ const MAX_THREADED_BYTES: u64 = 8 << 20;
 
 type Writer = ZipWriter<BufWriter<NamedTempFile>>;
 
-pub fn write(tree: &Tree, cache: &Cache, stop: &Stop) -> Result<Stored> {
+pub fn write(tree: &Tree, cache: &Cache, stop: &Stop) -> Result<CachedFile> {
     let mut zip = ZipWriter::new(BufWriter::new(cache.scratch_file()?));
     let (large, small): (Vec<_>, Vec<_>) = tree
         .iter()
@@ -51,7 +51,7 @@ pub fn write(tree: &Tree, cache: &Cache, stop: &Stop) -> Result<Stored> {
 }
 
 /// One zip from two, with nothing compressed again. Where both have a file, `top` wins.
-pub fn overlay(bottom: Part, top: Part, cache: &Cache, stop: &Stop) -> Result<Part> {
+pub fn overlay(bottom: Packed, top: Packed, cache: &Cache, stop: &Stop) -> Result<Packed> {
     let mut zip = ZipWriter::new(BufWriter::new(cache.scratch_file()?));
     let mut seen = HashSet::new();
     for part in [&top, &bottom] {
@@ -65,7 +65,7 @@ pub fn overlay(bottom: Part, top: Part, cache: &Cache, stop: &Stop) -> Result<Pa
             }
         }
     }
-    Ok(Part {
+    Ok(Packed {
         stored: finish(zip, cache)?,
         diff_id: None,
         unpacked_bytes: bottom.unpacked_bytes + top.unpacked_bytes,
@@ -90,7 +90,7 @@ fn options(file: &File) -> Result<SimpleFileOptions> {
         .unix_permissions(mode(file)?))
 }
 
-fn finish(zip: Writer, cache: &Cache) -> Result<Stored> {
+fn finish(zip: Writer, cache: &Cache) -> Result<CachedFile> {
     cache.keep(
         zip.finish()?
             .into_inner()

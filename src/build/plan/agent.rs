@@ -3,14 +3,14 @@
 use anyhow::Result;
 use itertools::Itertools;
 
-use super::{Draft, Job, inside, relative_name, siblings};
-use crate::build::image::{Assembly, Dockerfile, Remote};
+use super::{BuildJob, Draft, inside, relative_name};
+use crate::build::image::{Assembly, Dockerfile, RegistryImage};
 use crate::build::limits::Destination;
 use crate::build::node::{Compilation, PACKAGE, PackageJson};
-use crate::build::package::{Code, Dependencies, EntryFile, Package};
+use crate::build::package::{Dependencies, EntryFile, OwnCode, Package};
 use crate::build::python::{self, Requirements};
 use crate::build::source::{File, Tree};
-use crate::build::{Agent, Packaging, Runtime, Target};
+use crate::build::{AgentRecipe, BuildTarget, LanguageRuntime, Packaging};
 use crate::hint::problem;
 
 const DOCKERFILES: [&str; 2] = ["Dockerfile", "Containerfile"];
@@ -46,18 +46,16 @@ const ENTRY_POINT: &str = "the entry point";
 const NAME_THE_ENTRY: &str = "set `backend.entrypoint` to the file that starts the agent's server";
 
 struct Language {
-    runtime: Runtime,
+    runtime: LanguageRuntime,
     compilation: Option<Compilation>,
     dependencies: Option<Dependencies>,
 }
 
 impl Draft<'_> {
-    pub(super) fn agent(&mut self, agent: &Agent) -> Result<Job> {
+    pub(super) fn agent(&mut self, agent: &AgentRecipe) -> Result<BuildJob> {
         let source = &agent.source;
         let mut files = self.read(source)?;
-        let siblings = siblings::add(source, &mut files)?;
-        let is_fast = !siblings.is_empty();
-        self.planned.folders.extend(siblings);
+        let is_fast = self.add_siblings(source, &mut files)?;
 
         let entry = match &agent.entrypoint {
             Some(path) => inside(source, ENTRY_POINT, path)?,
@@ -94,7 +92,7 @@ impl Draft<'_> {
             required.check_source(&files, source)?;
         }
 
-        let (name, text) = if runtime == Runtime::Node {
+        let (name, text) = if runtime == LanguageRuntime::Node {
             NODE_LAUNCHER
         } else {
             PYTHON_LAUNCHER
@@ -105,8 +103,8 @@ impl Draft<'_> {
             Packaging::Zip => None,
             Packaging::Image { base, pin } => Some(Assembly {
                 base: match base {
-                    Some(base) => Remote::named(base, pin.as_ref())?,
-                    None => Remote::default_for(&runtime, pin.as_ref())?,
+                    Some(base) => RegistryImage::named(base, pin.as_ref())?,
+                    None => RegistryImage::default_for(&runtime, pin.as_ref())?,
                 },
                 runtime: runtime.clone(),
                 launcher: name.to_owned(),
@@ -115,11 +113,9 @@ impl Draft<'_> {
         self.planned.entry_point = vec![name.to_owned()];
         self.planned.runtime = Some(runtime);
         let package = Package {
-            code: Code {
-                files,
-                compilation,
+            code: OwnCode {
                 launcher,
-                entry: required,
+                ..self.own_code(source, files, compilation, required)?
             },
             dependencies,
             target: agent.target,
@@ -130,10 +126,15 @@ impl Draft<'_> {
             },
             image,
         };
-        Ok(Job::Package(package.into()))
+        Ok(BuildJob::Package(package.into()))
     }
 
-    fn python_agent(&mut self, agent: &Agent, files: &Tree, is_fast: bool) -> Result<Language> {
+    fn python_agent(
+        &mut self,
+        agent: &AgentRecipe,
+        files: &Tree,
+        is_fast: bool,
+    ) -> Result<Language> {
         let requirements = Requirements::of(files)?;
         let mut extra = Vec::new();
         let fast_extras = FAST_EXTRAS
@@ -164,22 +165,22 @@ impl Draft<'_> {
         } else {
             python::ARM64
         };
-        let packages = python::Packages {
+        let packages = python::PythonPackages {
             requirements,
             extra,
             constraints: agent.constraints.clone(),
             version: version.clone(),
-            platform: (agent.target == Target::LinuxArm64).then_some(platform),
+            platform: (agent.target == BuildTarget::LinuxArm64).then_some(platform),
         };
         let dependencies = self.python_dependencies(&agent.source, files, packages)?;
         Ok(Language {
-            runtime: Runtime::Python(version),
+            runtime: LanguageRuntime::Python(version),
             compilation: None,
             dependencies,
         })
     }
 
-    fn node_agent(&mut self, agent: &Agent, files: &Tree) -> Result<Language> {
+    fn node_agent(&mut self, agent: &AgentRecipe, files: &Tree) -> Result<Language> {
         let package = PackageJson::of(files)?.unwrap_or_default();
         let lacking = NODE_SECRET_CLIENTS
             .into_iter()
@@ -201,13 +202,13 @@ impl Draft<'_> {
             if is_alpine(agent) { "musl" } else { "glibc" },
         );
         Ok(Language {
-            runtime: Runtime::Node,
+            runtime: LanguageRuntime::Node,
             compilation: self.npm_build(&agent.source, files, &package, ""),
             dependencies: self.node_dependencies(&agent.source, files, packages)?,
         })
     }
 
-    fn dockerfile(&mut self, agent: &Agent, context: Tree, file: String) -> Result<Job> {
+    fn dockerfile(&mut self, agent: &AgentRecipe, files: Tree, file: String) -> Result<BuildJob> {
         let Packaging::Image { base, .. } = &agent.packaging else {
             return Err(problem(
                 format!("{file} makes an image, not a zip"),
@@ -215,10 +216,10 @@ impl Draft<'_> {
             ));
         };
         if base.is_some() || agent.python_version.is_some() || !agent.constraints.is_empty() {
-            let warning = format!(
-                "{file} decides the base image, Python version and packages; the config's are not used"
-            );
-            self.planned.warnings.push(warning);
+            return Err(problem(
+                format!("{file} decides the base image, the Python version and the packages"),
+                "remove `backend.base_image`, `python_version` and `constraints`, or set `backend.entrypoint` to the agent's file to build without it",
+            ));
         }
         if agent.reads_secrets {
             let warning = format!(
@@ -226,8 +227,9 @@ impl Draft<'_> {
             );
             self.planned.warnings.push(warning);
         }
+        let (context, _) = self.without_logins(&agent.source, &files)?;
         let folder = agent.source.to_string();
-        Ok(Job::Dockerfile(Dockerfile {
+        Ok(BuildJob::Dockerfile(Dockerfile {
             context,
             file,
             target: agent.target,
@@ -275,6 +277,6 @@ fn usual_entry(files: &Tree, may_use_dockerfile: bool) -> Result<String> {
 }
 
 /// Alpine has musl in place of glibc, and so needs other binaries.
-fn is_alpine(agent: &Agent) -> bool {
+fn is_alpine(agent: &AgentRecipe) -> bool {
     matches!(&agent.packaging, Packaging::Image { base: Some(base), .. } if base.contains("alpine"))
 }

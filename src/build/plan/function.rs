@@ -5,18 +5,18 @@ use anyhow::{Context, Result};
 use super::{Draft, inside};
 use crate::build::limits::Destination;
 use crate::build::node::PackageJson;
-use crate::build::package::{Code, Dependencies, EntryFile, Package};
+use crate::build::package::{Dependencies, EntryFile, Package};
 use crate::build::python::{self, Requirements};
 use crate::build::source::Tree;
-use crate::build::{Runtime, Source, Target, ToolFunction};
+use crate::build::{BuildTarget, CodeSource, LanguageRuntime, ToolRecipe};
 use crate::hint::Hinted;
 
 const ROLE: &str = "the handler's file";
 const NAME_THE_HANDLER: &str = "name the handler as FILE.FUNCTION, such as handler.handler";
 
 impl Draft<'_> {
-    pub(super) fn tool(&mut self, tool: &ToolFunction) -> Result<Package> {
-        let ToolFunction {
+    pub(super) fn tool(&mut self, tool: &ToolRecipe) -> Result<Package> {
+        let ToolRecipe {
             source,
             target,
             handler,
@@ -34,7 +34,7 @@ impl Draft<'_> {
             && (package.is_some() || node_files.iter().any(|name| files.has(name)));
 
         let (any_of, compilation, dependencies) = if is_node {
-            self.planned.runtime = Some(Runtime::Node);
+            self.planned.runtime = Some(LanguageRuntime::Node);
             let package = package.unwrap_or_default();
             let dependencies =
                 self.node_dependencies(source, &files, package.to_run(&files, *target, "glibc"))?;
@@ -55,12 +55,7 @@ impl Draft<'_> {
             entry.check_source(&files, source)?;
         }
         Ok(Package {
-            code: Code {
-                files,
-                compilation,
-                launcher: Tree::default(),
-                entry,
-            },
+            code: self.own_code(source, files, compilation, entry)?,
             dependencies,
             target: *target,
             destination: Destination::Lambda,
@@ -68,27 +63,27 @@ impl Draft<'_> {
         })
     }
 
-    fn python_tool(&mut self, tool: &ToolFunction, files: &Tree) -> Result<Option<Dependencies>> {
+    fn python_tool(&mut self, tool: &ToolRecipe, files: &Tree) -> Result<Option<Dependencies>> {
         let version = self.python_version(tool.python_version.as_deref(), tool.target)?;
-        self.planned.runtime = Some(Runtime::Python(version.clone()));
+        self.planned.runtime = Some(LanguageRuntime::Python(version.clone()));
         // Before 3.12 Lambda runs on Amazon Linux 2, whose glibc is 2.26.
         let platform = if version.as_str() < "3.12" {
             "aarch64-manylinux2014"
         } else {
             python::ARM64
         };
-        let packages = python::Packages {
+        let packages = python::PythonPackages {
             requirements: Requirements::of(files)?,
             extra: Vec::new(),
             constraints: Vec::new(),
             version,
-            platform: (tool.target == Target::LinuxArm64).then_some(platform),
+            platform: (tool.target == BuildTarget::LinuxArm64).then_some(platform),
         };
         self.python_dependencies(&tool.source, files, packages)
     }
 
     /// A bundle of plain JavaScript, so one build serves AWS and the laptop.
-    pub(super) fn bridge(&mut self, source: &Source) -> Result<Package> {
+    pub(super) fn bridge(&mut self, source: &CodeSource) -> Result<Package> {
         let files = self.read(source)?;
         let next_step = "the bridge's `npm run build` must write dist/index.js";
         let package = PackageJson::of(&files)?.unwrap_or_default();
@@ -101,16 +96,11 @@ impl Draft<'_> {
             role: ROLE,
             next_step,
         };
-        self.planned.runtime = Some(Runtime::Node);
+        self.planned.runtime = Some(LanguageRuntime::Node);
         Ok(Package {
-            code: Code {
-                files,
-                compilation: Some(compilation),
-                launcher: Tree::default(),
-                entry,
-            },
+            code: self.own_code(source, files, Some(compilation), entry)?,
             dependencies: None,
-            target: Target::LinuxArm64,
+            target: BuildTarget::LinuxArm64,
             destination: Destination::Lambda,
             image: None,
         })

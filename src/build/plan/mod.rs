@@ -5,7 +5,7 @@ mod function;
 mod siblings;
 mod site;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -13,11 +13,11 @@ use itertools::Itertools;
 use parking_lot::Mutex;
 use serde::Serialize;
 
-use super::image::{Dockerfile, Remote};
+use super::image::{Dockerfile, RegistryImage};
 use super::node::{self, Compilation, PackageJson};
-use super::package::{Dependencies, Installer, Package};
-use super::source::{self, IGNORE_FILE, Tree};
-use super::{Planned, Prerequisite, Recipe, Source, Target, digest, prerequisite, python};
+use super::package::{Dependencies, EntryFile, Installer, OwnCode, Package};
+use super::source::{self, IGNORE_FILE, Scanned, Tree, secrets};
+use super::{BuildTarget, CodeSource, Planned, Prerequisite, Recipe, digest, prerequisite, python};
 use crate::hint::problem;
 
 const DEFAULT_PYTHON: &str = "3.13";
@@ -27,14 +27,14 @@ const NPM_BUILD: &str = "npm run build";
 
 /// Serialises to everything that decides the artifact, and to nothing else.
 #[derive(Serialize)]
-pub enum Job {
+pub enum BuildJob {
     Package(Arc<Package>),
     Dockerfile(Dockerfile),
-    Copy(Remote, Target),
+    Copy(RegistryImage, BuildTarget),
 }
 
-impl Job {
-    pub fn remote(&self) -> Option<(&Remote, Target)> {
+impl BuildJob {
+    pub fn remote(&self) -> Option<(&RegistryImage, BuildTarget)> {
         match self {
             Self::Package(package) => Some((&package.image.as_ref()?.base, package.target)),
             Self::Dockerfile(_) => None,
@@ -64,7 +64,7 @@ impl Job {
 #[derive(Default)]
 pub struct HostPythons(Mutex<HashMap<Option<String>, String>>);
 
-pub fn plan(recipe: &Recipe, pythons: &HostPythons) -> Result<(Job, Planned)> {
+pub fn plan(recipe: &Recipe, pythons: &HostPythons) -> Result<(BuildJob, Planned)> {
     let mut draft = Draft {
         pythons,
         planned: Planned::default(),
@@ -72,11 +72,11 @@ pub fn plan(recipe: &Recipe, pythons: &HostPythons) -> Result<(Job, Planned)> {
     let job = match recipe {
         Recipe::Agent(agent) => draft.agent(agent)?,
         Recipe::ReadyImage { name, target, pin } => {
-            Job::Copy(Remote::named(name, pin.as_ref())?, *target)
+            BuildJob::Copy(RegistryImage::named(name, pin.as_ref())?, *target)
         }
-        Recipe::Tool(tool) => Job::Package(draft.tool(tool)?.into()),
-        Recipe::Bridge(source) => Job::Package(draft.bridge(source)?.into()),
-        Recipe::Site(site) => Job::Package(draft.site(site)?.into()),
+        Recipe::Tool(tool) => BuildJob::Package(draft.tool(tool)?.into()),
+        Recipe::Bridge(source) => BuildJob::Package(draft.bridge(source)?.into()),
+        Recipe::Site(site) => BuildJob::Package(draft.site(site)?.into()),
     };
     let planned = Planned {
         hash: digest::key(&job)?,
@@ -94,14 +94,52 @@ struct Draft<'a> {
 }
 
 impl Draft<'_> {
-    fn read(&mut self, source: &Source) -> Result<Tree> {
-        if let Source::Folder(folder) = source {
+    fn read(&mut self, source: &CodeSource) -> Result<Tree> {
+        if let CodeSource::Folder(folder) = source {
             self.planned.folders.push(folder.clone());
         }
-        source::read(source)
+        let Scanned { files, secrets } = source::read(source)?;
+        if !secrets.is_empty() {
+            self.planned.warnings.push(format!(
+                "left out of {source}, as secrets: {}; in {IGNORE_FILE}, `!NAME` ships one and `NAME` ends this warning",
+                some_of(&secrets, 30)
+            ));
+        }
+        Ok(files)
     }
 
-    fn python_version(&self, asked: Option<&str>, target: Target) -> Result<String> {
+    /// `files` as they may leave this machine, and the names of those that had a login.
+    fn without_logins(&mut self, source: &CodeSource, files: &Tree) -> Result<(Tree, Vec<String>)> {
+        let mut clean = files.clone();
+        let had_logins = secrets::remove_logins(&mut clean, files)?;
+        if !had_logins.is_empty() {
+            self.planned.warnings.push(format!(
+                "left out of {source}: the login in {}; write it as `${{VARIABLE}}`, or keep it in ~/.netrc or ~/.npmrc",
+                some_of(&had_logins, 30)
+            ));
+        }
+        self.planned.files.extend(clean.digests());
+        Ok((clean, had_logins))
+    }
+
+    fn own_code(
+        &mut self,
+        source: &CodeSource,
+        files: Tree,
+        compilation: Option<Compilation>,
+        entry: EntryFile,
+    ) -> Result<OwnCode> {
+        let (_, with_logins) = self.without_logins(source, &files)?;
+        Ok(OwnCode {
+            files,
+            with_logins,
+            compilation,
+            launcher: Tree::default(),
+            entry,
+        })
+    }
+
+    fn python_version(&self, asked: Option<&str>, target: BuildTarget) -> Result<String> {
         if let Some(version) = asked.filter(|version| !PYTHONS.contains(version)) {
             let next_step = format!("use one of {}, in quotes", PYTHONS.join(", "));
             return Err(problem(
@@ -109,7 +147,7 @@ impl Draft<'_> {
                 next_step,
             ));
         }
-        if target == Target::LinuxArm64 {
+        if target == BuildTarget::LinuxArm64 {
             return Ok(asked.unwrap_or(DEFAULT_PYTHON).to_owned());
         }
         let (mut known, key) = (self.pythons.0.lock(), asked.map(str::to_owned));
@@ -124,9 +162,9 @@ impl Draft<'_> {
 
     fn python_dependencies(
         &mut self,
-        source: &Source,
+        source: &CodeSource,
         code: &Tree,
-        packages: python::Packages,
+        packages: python::PythonPackages,
     ) -> Result<Option<Dependencies>> {
         let loose = [packages.requirements.unpinned(), packages.extra.clone()].concat();
         let is_constrained = |name: &String| {
@@ -140,11 +178,10 @@ impl Draft<'_> {
             .filter(|name| !is_constrained(name))
             .collect();
         if !loose.is_empty() {
-            let more = if loose.len() > 3 { ", ..." } else { "" };
             self.planned.warnings.push(format!(
-                "the dependencies of {source} are not locked ({}{more}), so two builds may differ; \
+                "the dependencies of {source} are not locked ({}), so two builds may differ; \
                  `uv pip compile` or `uv lock` writes a lock",
-                loose.iter().take(3).join(", ")
+                some_of(&loose, 3)
             ));
         }
         if packages.requirements.is_empty() && packages.extra.is_empty() {
@@ -155,9 +192,9 @@ impl Draft<'_> {
 
     fn node_dependencies(
         &mut self,
-        source: &Source,
+        source: &CodeSource,
         code: &Tree,
-        packages: Option<node::Packages>,
+        packages: Option<node::NodePackages>,
     ) -> Result<Option<Dependencies>> {
         self.warn_unless_locked(source, packages.as_ref());
         packages
@@ -168,7 +205,7 @@ impl Draft<'_> {
     /// `npm run build`, if the project has such a script.
     fn npm_build(
         &mut self,
-        source: &Source,
+        source: &CodeSource,
         code: &Tree,
         package: &PackageJson,
         output: &str,
@@ -180,10 +217,11 @@ impl Draft<'_> {
             command: NPM_BUILD.to_owned(),
             packages,
             output: output.to_owned(),
+            environment: BTreeMap::new(),
         })
     }
 
-    fn warn_unless_locked(&mut self, source: &Source, packages: Option<&node::Packages>) {
+    fn warn_unless_locked(&mut self, source: &CodeSource, packages: Option<&node::NodePackages>) {
         if packages.is_some_and(|packages| !packages.is_locked()) {
             self.planned.warnings.push(format!(
                 "the dependencies of {source} are not locked, so two builds may differ; \
@@ -191,6 +229,16 @@ impl Draft<'_> {
             ));
         }
     }
+}
+
+fn some_of(names: &[String], most: usize) -> String {
+    let more = (names.len() > most).then_some("...");
+    names
+        .iter()
+        .take(most)
+        .map(String::as_str)
+        .chain(more)
+        .join(", ")
 }
 
 fn dependencies(code: &Tree, installer: Installer) -> Result<Dependencies> {
@@ -223,7 +271,7 @@ pub fn relative_name(path: &str) -> Option<String> {
     Some(parts.join("/"))
 }
 
-fn inside(source: &Source, role: &str, path: &str) -> Result<String> {
+fn inside(source: &CodeSource, role: &str, path: &str) -> Result<String> {
     relative_name(path).ok_or_else(|| {
         problem(
             format!("{role} {path} is outside {source}"),

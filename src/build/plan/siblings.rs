@@ -1,11 +1,10 @@
 //! The shared folders that an agent in the FAST template's layout imports from outside its own.
 
-use std::path::PathBuf;
-
 use anyhow::Result;
 
-use crate::build::Source;
-use crate::build::source::{self, Tree};
+use super::Draft;
+use crate::build::CodeSource;
+use crate::build::source::Tree;
 
 /// The name that an agent imports, and where it lies from the agent's folder.
 const SHARED: [(&str, &str); 4] = [
@@ -15,25 +14,27 @@ const SHARED: [(&str, &str); 4] = [
     ("gateway", "../../gateway"),
 ];
 
-/// Adds each folder that `files` import and do not hold, and returns those folders.
-pub fn add(source: &Source, files: &mut Tree) -> Result<Vec<PathBuf>> {
-    let Source::Folder(folder) = source else {
-        return Ok(Vec::new());
-    };
-    let mut added = Vec::new();
-    for (module, place) in SHARED {
-        let Ok(place) = folder.join(place).canonicalize() else {
-            continue;
+impl Draft<'_> {
+    /// Adds each folder that `files` import and do not hold, and says whether there was one.
+    pub(super) fn add_siblings(&mut self, source: &CodeSource, files: &mut Tree) -> Result<bool> {
+        let CodeSource::Folder(folder) = source else {
+            return Ok(false);
         };
-        let holds_it = files
-            .keys()
-            .any(|name| name.trim_start_matches("src/").split(['/', '.']).next() == Some(module));
-        if place.is_dir() && !holds_it && imports(files, module)? {
-            files.append(&mut source::read(&Source::Folder(place.clone()))?.under(module));
-            added.push(place);
+        let mut has_added = false;
+        for (module, place) in SHARED {
+            let Ok(place) = folder.join(place).canonicalize() else {
+                continue;
+            };
+            let holds_it = files.keys().any(|name| {
+                name.trim_start_matches("src/").split(['/', '.']).next() == Some(module)
+            });
+            if place.is_dir() && !holds_it && imports(files, module)? {
+                files.append(&mut self.read(&CodeSource::Folder(place))?.under(module));
+                has_added = true;
+            }
         }
+        Ok(has_added)
     }
-    Ok(added)
 }
 
 fn imports(files: &Tree, module: &str) -> Result<bool> {

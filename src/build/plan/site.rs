@@ -1,16 +1,19 @@
 //! A static site, built or ready.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 
 use super::{Draft, inside};
 use crate::build::limits::Destination;
 use crate::build::node::{Compilation, NPM_LOCKS, OTHER_LOCKS, PackageJson};
-use crate::build::package::{Code, EntryFile, Package};
-use crate::build::source::Tree;
-use crate::build::{Site, Source, Target};
+use crate::build::package::{EntryFile, Package};
+
+use crate::build::{BuildTarget, CodeSource, SiteRecipe};
+use crate::hint::problem;
 
 impl Draft<'_> {
-    pub(super) fn site(&mut self, site: &Site) -> Result<Package> {
+    pub(super) fn site(&mut self, site: &SiteRecipe) -> Result<Package> {
         let source = &site.source;
         let mut files = self.read(source)?;
         let output = site
@@ -20,7 +23,7 @@ impl Draft<'_> {
             .transpose()?;
         let built_to = output.as_deref().unwrap_or("dist");
         let package = PackageJson::of(&files)?.unwrap_or_default();
-        let compilation = match &site.build_command {
+        let mut compilation = match &site.build_command {
             None => self.npm_build(source, &files, &package, built_to),
             Some(command) => {
                 // With another package manager's lock, installing is the command's business.
@@ -33,6 +36,7 @@ impl Draft<'_> {
                     command: command.clone(),
                     packages,
                     output: built_to.to_owned(),
+                    environment: BTreeMap::new(),
                 })
             }
         };
@@ -41,23 +45,25 @@ impl Draft<'_> {
             role: "the page",
             next_step: "set the frontend's output folder to the one that holds index.html",
         };
-        if compilation.is_none() {
+        if let Some(compilation) = &mut compilation {
+            compilation.environment = site.environment.clone();
+        } else if !site.environment.is_empty() {
+            return Err(problem(
+                format!("`frontend.environment` is for a build, and {source} has none"),
+                "remove it, or set `frontend.build_command`",
+            ));
+        } else {
             let mut place = source.clone();
-            if let (Source::Folder(folder), Some(output)) = (source, output) {
-                place = Source::Folder(folder.join(output));
+            if let (CodeSource::Folder(folder), Some(output)) = (source, output) {
+                place = CodeSource::Folder(folder.join(output));
                 files = self.read(&place)?;
             }
             entry.check_source(&files, &place)?;
         }
         Ok(Package {
-            code: Code {
-                files,
-                compilation,
-                launcher: Tree::default(),
-                entry,
-            },
+            code: self.own_code(source, files, compilation, entry)?,
             dependencies: None,
-            target: Target::LinuxArm64,
+            target: BuildTarget::LinuxArm64,
             destination: Destination::Amplify,
             image: None,
         })

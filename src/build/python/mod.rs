@@ -13,6 +13,7 @@ use tokio::process::Command;
 
 pub use requirements::{OTHER_LOCKS, Requirements, STANDARD_LOCK, UV_LOCK};
 
+use super::environment::FetchEnvironment;
 use super::prerequisite::python;
 use super::source::{self, File, Tree};
 use super::work::{BuildContext, run};
@@ -23,7 +24,7 @@ use requirements::{Manifest, PROJECT, REQUIREMENTS};
 pub const ARM64: &str = "aarch64-manylinux_2_28";
 
 #[derive(Serialize)]
-pub struct Packages {
+pub struct PythonPackages {
     pub requirements: Requirements,
     /// Requirements that corelift adds.
     pub extra: Vec<String>,
@@ -33,7 +34,7 @@ pub struct Packages {
     pub platform: Option<&'static str>,
 }
 
-impl Packages {
+impl PythonPackages {
     /// The tree's files lie in `scratch`.
     pub async fn install(&self, context: &BuildContext, scratch: &Path) -> Result<Tree> {
         // For another platform uv needs some interpreter, but not of that version.
@@ -42,15 +43,19 @@ impl Packages {
         let (project, target) = (scratch.join("project"), scratch.join("packages"));
         fs::create_dir(&project)?;
         self.requirements.inputs.write_to(&project)?;
+        let is_manifest = |name: &str| {
+            [".txt", ".in", ".toml"]
+                .iter()
+                .any(|end| name.ends_with(end))
+        };
+        let environment =
+            FetchEnvironment::new(&self.requirements.inputs.only(is_manifest))?.with_keyring();
         let command = || {
             let mut command = Command::new(&uv);
+            environment.apply(&mut command);
             command
                 .current_dir(&project)
                 .env("UV_PYTHON_DOWNLOADS", "never");
-            // Bytecode would be the host's, and AgentCore refuses a zip with that of another version.
-            command
-                .env_remove("UV_COMPILE_BYTECODE")
-                .env_remove("UV_LINK_MODE");
             command
         };
 

@@ -2,11 +2,12 @@
 
 mod rules;
 mod scan;
+pub mod secrets;
 pub mod templates;
 mod tree;
 
 pub use rules::{IGNORE_FILE, patterns};
-pub use scan::{Ignored, generated, read};
+pub use scan::{Ignored, Scanned, generated, read};
 pub use tree::{File, Tree};
 
 fn decode(bytes: &[u8]) -> String {

@@ -18,6 +18,7 @@ const NEVER_SOURCE: &[&str] = &[
     ".mypy_cache",
     ".pytest_cache",
     ".ruff_cache",
+    ".terraform",
     ".venv",
     ".vscode",
     "Thumbs.db",
@@ -29,7 +30,7 @@ const NEVER_SOURCE_SUFFIXES: &[&str] = &[".egg-info", ".pyc", ".swp", "~"];
 const GENERATED_FOLDER_MARKS: &[&str] = &["pyvenv.cfg", "CACHEDIR.TAG"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Verdict {
+pub enum Inclusion {
     Ship,
     /// Part of the project, but not of what is deployed.
     KeepBack,
@@ -38,13 +39,13 @@ pub enum Verdict {
 
 /// The rules in force in one folder. Each list runs from the outermost file inwards.
 #[derive(Clone)]
-pub struct Rules {
+pub struct IgnoreRules {
     root: PathBuf,
     ours: Vec<Arc<Gitignore>>,
     gits: Vec<Arc<Gitignore>>,
 }
 
-impl Rules {
+impl IgnoreRules {
     /// Includes the `.gitignore` files between `root` and the top of its repository, so that a
     /// working copy and a fresh checkout have the same files. Personal git settings do not count.
     pub fn at(root: &Path) -> Self {
@@ -72,25 +73,38 @@ impl Rules {
         rules
     }
 
-    pub fn judge(&self, path: &Path, is_folder: bool) -> Verdict {
-        let says = |files: &[Arc<Gitignore>]| {
-            let matches = files
-                .iter()
-                .rev()
-                .map(|file| file.matched(path, is_folder).map(drop));
-            matches.fold(Match::None, Match::or)
-        };
-        let ours = says(&self.ours);
+    /// Whether a `!` line of ours asks for it.
+    pub fn brings_back(&self, path: &Path, is_folder: bool) -> bool {
+        says(&self.ours, path, is_folder).is_whitelist()
+    }
+
+    /// Whether an ignore file leaves it out.
+    pub fn lists(&self, path: &Path, is_folder: bool) -> bool {
+        let ours = says(&self.ours, path, is_folder);
+        ours.or(says(&self.gits, path, is_folder)).is_ignore()
+    }
+
+    pub fn judge(&self, path: &Path, is_folder: bool) -> Inclusion {
+        let ours = says(&self.ours, path, is_folder);
         if ours.is_whitelist() {
-            Verdict::Ship
-        } else if never_source(path, is_folder) || says(&self.gits).is_ignore() {
-            Verdict::Ignore
+            Inclusion::Ship
+        } else if never_source(path, is_folder) || says(&self.gits, path, is_folder).is_ignore() {
+            Inclusion::Ignore
         } else if ours.is_ignore() || (is_folder && path == self.root.join("tests")) {
-            Verdict::KeepBack
+            Inclusion::KeepBack
         } else {
-            Verdict::Ship
+            Inclusion::Ship
         }
     }
+}
+
+/// The innermost file with a matching line decides.
+fn says(files: &[Arc<Gitignore>], path: &Path, is_folder: bool) -> Match<()> {
+    let matches = files
+        .iter()
+        .rev()
+        .map(|file| file.matched(path, is_folder).map(drop));
+    matches.fold(Match::None, Match::or)
 }
 
 fn never_source(path: &Path, is_folder: bool) -> bool {

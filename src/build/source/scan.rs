@@ -5,29 +5,42 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::rules::{IGNORE_FILE, Rules, Verdict};
-use super::{File, Tree, templates};
-use crate::build::Source;
+use super::rules::{IGNORE_FILE, IgnoreRules, Inclusion};
+use super::{File, Tree, secrets, templates};
+use crate::build::CodeSource;
 use crate::hint::{Hinted, problem};
 
 /// No service takes more, and a source this large is nearly always the wrong folder.
 const MAX_SOURCE_FILES: usize = 100_000;
 const MAX_SOURCE_BYTES: u64 = 2 << 30;
 
-/// The files of a source that get shipped, each with its hash.
-pub fn read(source: &Source) -> Result<Tree> {
+pub struct Scanned {
+    /// The files that count, each with its hash.
+    pub files: Tree,
+    /// Those left out as secrets, though no ignore file lists them.
+    pub secrets: Vec<String>,
+}
+
+pub fn read(source: &CodeSource) -> Result<Scanned> {
     let folder = match source {
-        Source::Template(name) => return templates::shipped(name),
-        Source::Folder(folder) => folder,
+        CodeSource::Template(name) => {
+            let (files, secrets) = (templates::shipped(name)?, Vec::new());
+            return Ok(Scanned { files, secrets });
+        }
+        CodeSource::Folder(folder) => folder,
     };
     let root = fs::canonicalize(folder)
         .and_then(|root| fs::read_dir(&root).map(|_| root))
         .with_context(|| format!("could not open the source folder {source}"))
         .hint("paths in the config are relative to the config file")?;
     let mut scan = Scan::inside(&root);
-    scan.folder(&root, "", Some(&Rules::at(&root)))?;
+    scan.folder(&root, "", Some(&IgnoreRules::at(&root)))?;
     scan.tree.values_mut().try_for_each(File::hash)?;
-    Ok(scan.tree)
+    scan.secrets.sort();
+    Ok(Scanned {
+        files: scan.tree,
+        secrets: scan.secrets,
+    })
 }
 
 /// What a tool left in `folder`, but for the entries in `skip`. Links may lead anywhere in `within`.
@@ -48,6 +61,7 @@ struct Scan<'a> {
     entries: usize,
     bytes: u64,
     tree: Tree,
+    secrets: Vec<String>,
 }
 
 impl Scan<'_> {
@@ -59,7 +73,7 @@ impl Scan<'_> {
         }
     }
 
-    fn folder(&mut self, folder: &Path, prefix: &str, rules: Option<&Rules>) -> Result<()> {
+    fn folder(&mut self, folder: &Path, prefix: &str, rules: Option<&IgnoreRules>) -> Result<()> {
         let unreadable = || format!("could not read {}", folder.display());
         self.open_folders.push(folder.to_owned());
         for entry in fs::read_dir(folder).with_context(unreadable)? {
@@ -71,20 +85,27 @@ impl Scan<'_> {
             } else {
                 entry.file_type()?.is_dir()
             };
-            if rules.is_some_and(|rules| rules.judge(&path, is_folder) != Verdict::Ship) {
-                continue;
+            let name = format!("{prefix}{}", entry.file_name().to_string_lossy());
+            let is_brought_back = rules.is_some_and(|rules| brings_back(rules, &path));
+            if let Some(rules) = rules {
+                if rules.lists(&path, is_folder) {
+                    continue;
+                }
+                if !is_folder && !is_brought_back && secrets::has_secret_name(&name) {
+                    self.secrets.push(name);
+                    continue;
+                }
+                if rules.judge(&path, is_folder) != Inclusion::Ship {
+                    continue;
+                }
             }
-            let Some(name) = entry
-                .file_name()
-                .to_str()
-                .map(|name| format!("{prefix}{name}"))
-            else {
+            if entry.file_name().to_str().is_none() {
                 let what = format!("the name of {} is not UTF-8", path.display());
                 return Err(problem(
                     what,
                     format!("rename it, or list it in {IGNORE_FILE}"),
                 ));
-            };
+            }
             if self.skip.contains(&name.as_str()) {
                 continue;
             }
@@ -97,8 +118,20 @@ impl Scan<'_> {
             } else {
                 let metadata = fs::metadata(&path).with_context(unreadable)?;
                 if metadata.is_file() {
-                    self.bytes += metadata.len();
-                    self.tree.insert(name, File::on_disk(path, metadata.len()));
+                    let is_secret = |file: &File| {
+                        anyhow::Ok(
+                            (is_link && self.is_secret_by_name(&path))
+                                || secrets::holds_a_key(&name, file)?,
+                        )
+                    };
+                    let mut file = File::on_disk(path.clone(), metadata.len());
+                    file.is_brought_back = is_brought_back;
+                    if rules.is_some() && !is_brought_back && is_secret(&file)? {
+                        self.secrets.push(name);
+                    } else {
+                        self.bytes += file.size;
+                        self.tree.insert(name, file);
+                    }
                 }
             }
             self.entries += 1;
@@ -115,6 +148,11 @@ impl Scan<'_> {
         }
         self.open_folders.pop();
         Ok(())
+    }
+
+    fn is_secret_by_name(&self, path: &Path) -> bool {
+        let within = path.strip_prefix(&self.boundary).unwrap_or(path);
+        secrets::has_secret_name(&within.to_string_lossy().replace('\\', "/"))
     }
 
     /// A link is shipped as a copy of what it leads to.
@@ -134,6 +172,15 @@ impl Scan<'_> {
             format!("put the real file in its place, or list the link in {IGNORE_FILE}"),
         ))
     }
+}
+
+/// A `!` line names the file, or a folder of secrets that it lies in.
+fn brings_back(rules: &IgnoreRules, file: &Path) -> bool {
+    let is_asked_for = |folder: &Path| {
+        let name = folder.file_name().unwrap_or_default().to_string_lossy();
+        secrets::is_secret_folder(&name) && rules.brings_back(folder, true)
+    };
+    rules.brings_back(file, false) || file.ancestors().skip(1).any(is_asked_for)
 }
 
 /// Tells a watcher which changes cannot matter to a build.
@@ -159,12 +206,13 @@ impl Ignored {
         else {
             return true;
         };
-        let mut rules = Rules::at(&self.real);
+        let mut rules = IgnoreRules::at(&self.real);
         let mut current = self.real.clone();
         let mut parts = relative.components().peekable();
         while let Some(part) = parts.next() {
             current.push(part);
-            if rules.judge(&current, parts.peek().is_some() || current.is_dir()) != Verdict::Ship {
+            if rules.judge(&current, parts.peek().is_some() || current.is_dir()) != Inclusion::Ship
+            {
                 return true;
             }
             rules = rules.enter(&current);

@@ -21,15 +21,18 @@ const MAX_TEXT_BYTES: u64 = 32 << 20;
 #[serde(transparent)]
 pub struct File {
     #[serde(skip)]
-    content: Content,
+    content: FileContent,
     #[serde(skip)]
     pub size: u64,
     /// Absent for what a build generated, which is never part of a key.
     sha256: Option<String>,
+    /// A `!` line asks for it as it is.
+    #[serde(skip)]
+    pub(super) is_brought_back: bool,
 }
 
 #[derive(Clone, Debug)]
-enum Content {
+enum FileContent {
     Memory(Bytes),
     Disk(PathBuf),
 }
@@ -40,16 +43,18 @@ impl File {
         Self {
             size: bytes.len() as u64,
             sha256: Some(sha256(&bytes)),
-            content: Content::Memory(bytes),
+            content: FileContent::Memory(bytes),
+            is_brought_back: false,
         }
     }
 
     pub(super) fn on_disk(path: PathBuf, size: u64) -> Self {
-        let (content, sha256) = (Content::Disk(path), None);
+        let (content, sha256) = (FileContent::Disk(path), None);
         Self {
             content,
             size,
             sha256,
+            is_brought_back: false,
         }
     }
 
@@ -60,8 +65,8 @@ impl File {
 
     pub fn open(&self) -> Result<Box<dyn Read + Send>> {
         Ok(match &self.content {
-            Content::Memory(bytes) => Box::new(Cursor::new(bytes.clone())),
-            Content::Disk(path) => Box::new(
+            FileContent::Memory(bytes) => Box::new(Cursor::new(bytes.clone())),
+            FileContent::Disk(path) => Box::new(
                 fs::File::open(path)
                     .with_context(|| format!("could not read {}", path.display()))?,
             ),
@@ -119,6 +124,15 @@ impl Tree {
         self.contains_key(name)
     }
 
+    pub fn brings_back(&self, name: &str) -> bool {
+        self.get(name).is_some_and(|file| file.is_brought_back)
+    }
+
+    pub fn digests(&self) -> impl Iterator<Item = (String, String)> {
+        self.iter()
+            .filter_map(|(name, file)| Some((name.clone(), file.sha256.clone()?)))
+    }
+
     pub fn text(&self, name: &str) -> Result<Option<String>> {
         let text = self.get(name).map(File::text).transpose();
         text.with_context(|| format!("could not read {name}"))
@@ -154,7 +168,7 @@ impl Tree {
     /// Called after the files were used, so that nothing is cached under a key it does not match.
     pub fn ensure_unchanged(&self) -> Result<()> {
         for file in self.values() {
-            if let (Content::Disk(path), Some(planned)) = (&file.content, &file.sha256)
+            if let (FileContent::Disk(path), Some(planned)) = (&file.content, &file.sha256)
                 && digest::sha256_of(file.open()?)? != *planned
             {
                 let what = format!("{} changed after the plan was made", path.display());
