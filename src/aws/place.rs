@@ -144,3 +144,69 @@ impl Endpoints {
         ))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// No other test sees these, as every one of them sets an endpoint.
+    #[test]
+    fn urls_on_aws_are_as_the_services_document_them() {
+        let aws = Endpoints::aws("eu-west-1");
+        let runtime = "arn:aws:bedrock-agentcore:eu-west-1:111122223333:runtime/shop_agent-Ab1";
+        let upload = "https://bucket.s3.eu-west-1.amazonaws.com/site.zip?X-Amz-Signature=1";
+        for (built, documented) in [
+            (
+                aws.issuer("eu-west-1_Ab1"),
+                "https://cognito-idp.eu-west-1.amazonaws.com/eu-west-1_Ab1",
+            ),
+            (
+                aws.discovery("eu-west-1_Ab1"),
+                "https://cognito-idp.eu-west-1.amazonaws.com/eu-west-1_Ab1/.well-known/openid-configuration",
+            ),
+            (
+                aws.login("shop"),
+                "https://shop.auth.eu-west-1.amazoncognito.com",
+            ),
+            (
+                Endpoints::aws("us-gov-west-1").login("shop"),
+                "https://shop.auth-fips.us-gov-west-1.amazoncognito.com",
+            ),
+            (
+                aws.invocation(runtime),
+                "https://bedrock-agentcore.eu-west-1.amazonaws.com/runtimes/arn%3Aaws%3Abedrock-agentcore%3Aeu-west-1%3A111122223333%3Aruntime%2Fshop_agent-Ab1/invocations?qualifier=DEFAULT",
+            ),
+            (
+                aws.rest_api("a1b2", "prod"),
+                "https://a1b2.execute-api.eu-west-1.amazonaws.com/prod",
+            ),
+            (aws.site("d1x", "main"), "https://main.d1x.amplifyapp.com"),
+            (
+                aws.site_origin("d1x", "main"),
+                "https://main.d1x.amplifyapp.com",
+            ),
+            (aws.service("ec2"), "https://ec2.eu-west-1.amazonaws.com"),
+            (aws.redirect(upload).unwrap(), upload),
+        ] {
+            assert_eq!(built, documented);
+        }
+    }
+
+    #[test]
+    fn arns_follow_the_partition() {
+        let place = Place::new("111122223333", Endpoints::aws("us-gov-west-1"));
+        assert_eq!(
+            place.arn("iam", "role/a"),
+            "arn:aws-us-gov:iam::111122223333:role/a"
+        );
+        assert_eq!(
+            place.arn("lambda", "function:a"),
+            "arn:aws-us-gov:lambda:us-gov-west-1:111122223333:function:a"
+        );
+        assert_eq!(place.s3_arn("a/b"), "arn:aws-us-gov:s3:::a/b");
+        assert_eq!(
+            place.api_gateway_arn("/restapis"),
+            "arn:aws-us-gov:apigateway:us-gov-west-1::/restapis"
+        );
+    }
+}

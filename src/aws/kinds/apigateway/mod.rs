@@ -1,5 +1,6 @@
 //! API Gateway.
 
+mod null_entries;
 mod rest_api;
 mod routes;
 

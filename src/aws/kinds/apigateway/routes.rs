@@ -6,6 +6,7 @@ use aws_sdk_apigateway::types::{
 };
 
 use super::RestApi;
+use super::null_entries::DropNullEntries;
 use super::rest_api::{BUSY, LARGEST_PAGE};
 use crate::aws::fault::{EXISTS, shows};
 use crate::aws::kinds::prelude::*;
@@ -33,7 +34,9 @@ pub struct Routes {
 
 impl Routes {
     pub async fn read(cx: &Aws, api: &str) -> Result<Self> {
-        let client = cx.api_gateway();
+        let config = cx.api_gateway().config().to_builder();
+        let client =
+            aws_sdk_apigateway::Client::from_conf(config.interceptor(DropNullEntries).build());
         let resources = client
             .get_resources()
             .rest_api_id(api)

@@ -237,6 +237,19 @@ fn check_integration(integration: &Value) -> Result<()> {
     }
 }
 
+/// AWS gives an empty template back as null, although its model allows no null there.
+fn with_null_templates(mut response: Value) -> Value {
+    let templates = response
+        .get_mut("responseTemplates")
+        .and_then(Value::as_object_mut);
+    for (_, template) in templates.into_iter().flatten() {
+        if *template == "" {
+            *template = Value::Null;
+        }
+    }
+    response
+}
+
 pub fn put_part(call: &Call) -> Result<Value> {
     let (kind, input) = (Part::of(call), &call.input);
     let part = match kind {
@@ -249,7 +262,8 @@ pub fn put_part(call: &Call) -> Result<Value> {
             "cacheKeyParameters": [],
         })
         .merged(input.merged(json!({"httpMethod": input["integrationHttpMethod"]}))),
-        Part::MethodResponse | Part::IntegrationResponse => input.clone(),
+        Part::MethodResponse => input.clone(),
+        Part::IntegrationResponse => with_null_templates(input.clone()),
     };
     Api::change(call, |api| {
         let (holder, key) = kind.place(call, &mut api.draft)?;
