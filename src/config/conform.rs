@@ -19,6 +19,8 @@ pub struct Conformed {
     pub value: Value,
     /// Where each key stands, by its dotted path.
     pub positions: HashMap<String, Position>,
+    /// The dotted paths of the dictionaries that were written as `{}`.
+    pub emptied: Vec<String>,
     pub problems: Vec<Problem>,
 }
 
@@ -27,11 +29,13 @@ pub fn conform(node: &Node, schema: &Value) -> Conformed {
         root: schema,
         patterns: HashMap::new(),
         positions: HashMap::new(),
+        emptied: Vec::new(),
         problems: Vec::new(),
     };
     Conformed {
         value: walk.value(node, schema, "", None).unwrap_or_default(),
         positions: walk.positions,
+        emptied: walk.emptied,
         problems: walk.problems,
     }
 }
@@ -47,6 +51,7 @@ struct Walk<'s> {
     root: &'s Value,
     patterns: HashMap<&'s str, Option<Regex>>,
     positions: HashMap<String, Position>,
+    emptied: Vec<String>,
     problems: Vec<Problem>,
 }
 
@@ -86,7 +91,7 @@ impl<'s> Walk<'s> {
         let expected = schema["x-expected"].as_str().or(expected);
         match (type_of(schema), node.value.as_ref()) {
             ("", _) => self.free_form(node, path),
-            (_, Content::Null) => Some(Value::Null),
+            (_, Content::Empty | Content::Null) => Some(Value::Null),
             (_, Content::Text(text)) if text.trim().is_empty() => Some(Value::Null),
             ("object", Content::Map(entries)) if schema["properties"].is_object() => {
                 Some(self.section(entries, schema, path).into())
@@ -140,9 +145,11 @@ impl<'s> Walk<'s> {
                 self.problems.push(duplicate(&path, *at, first));
                 continue;
             }
+            // A section whose lines are all commented out removes nothing.
             let is_section = type_of(self.resolve(schema, value)) == "object";
+            let is_absent = is_section && !matches!(*value.value, Content::Null);
             let value = self.value(value, schema, &path, None);
-            if let Some(value) = value.filter(|value| !(is_section && value.is_null())) {
+            if let Some(value) = value.filter(|value| !(is_absent && value.is_null())) {
                 section.insert(key.clone(), value);
             }
         }
@@ -177,12 +184,15 @@ impl<'s> Walk<'s> {
     ) -> Map<String, Value> {
         let schema = &schema["additionalProperties"];
         let mut dictionary = Map::new();
+        self.emptied
+            .extend(entries.is_empty().then(|| path.to_owned()));
         for MapEntry { key, at, value } in entries {
             let path = join(path, key);
             self.positions.insert(path.clone(), *at);
             // A variable's or tag's value is kept to the letter, even when blank.
             let value = match (type_of(self.resolve(schema, value)), value.value.as_ref()) {
-                ("string", Content::Null) => Some("".into()),
+                ("string", Content::Null) if path.starts_with("environments.") => Some(Value::Null),
+                ("string", Content::Empty | Content::Null) => Some("".into()),
                 ("string", Content::Text(_)) => self.free_form(value, &path),
                 _ => self.value(value, schema, &path, None),
             };
@@ -240,7 +250,7 @@ impl<'s> Walk<'s> {
 
     fn free_form(&mut self, node: &Node, path: &str) -> Option<Value> {
         match node.value.as_ref() {
-            Content::Null => Some(Value::Null),
+            Content::Empty | Content::Null => Some(Value::Null),
             Content::Text(text) => match refuse_reserved(text) {
                 Ok(()) => Some(text.as_str().into()),
                 Err((what, hint)) => self.report(node.at, path, what, hint),

@@ -1,5 +1,7 @@
 //! From a file and an environment's name to one checked config.
 
+mod ignored;
+
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
@@ -23,6 +25,17 @@ pub struct Loaded {
     pub file: PathBuf,
     /// The file's folder, as an absolute path.
     pub folder: PathBuf,
+    /// The names under `environments`, which may hold `*`.
+    pub environments: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
+impl Loaded {
+    pub fn has_environment(&self, name: &str) -> bool {
+        self.environments
+            .iter()
+            .any(|key| WildMatch::new(key).matches(name))
+    }
 }
 
 /// Whether the files and folders that a config names have to exist.
@@ -53,18 +66,21 @@ pub fn load(file: &Path, environment: Option<&str>, paths: Paths) -> Result<Load
     let chosen_key = chosen.as_ref().ok().copied().flatten();
 
     let mut problems = document.problems.clone();
-    let mut config = Config::default();
+    let (mut config, mut warnings) = (Config::default(), Vec::new());
     let others = document.environments.keys().map(|key| Some(key.as_str()));
     for key in [None].into_iter().chain(others) {
-        let candidate = document.config(key)?;
+        let written = document.merged(key);
+        let candidate = typed(&written)?;
         let is_chosen = key == chosen_key;
         let folder = (is_chosen && paths == Paths::Needed).then_some(folder.as_path());
         // Environments may complete a base that could not be deployed by itself.
         if is_chosen || key.is_some() {
             let findings = rules::check(&candidate, folder).into_iter();
+            let findings = findings.chain(ignored::vpc_without_mode(&written));
             problems.extend(findings.filter_map(|finding| document.place(finding, key)));
         }
         if is_chosen {
+            warnings = ignored::warnings(&candidate, &written);
             config = candidate;
         }
     }
@@ -76,6 +92,8 @@ pub fn load(file: &Path, environment: Option<&str>, paths: Paths) -> Result<Load
         config,
         file: file.to_owned(),
         folder,
+        environments: document.environments.keys().cloned().collect(),
+        warnings,
     })
 }
 
@@ -83,6 +101,7 @@ struct Document {
     base: Value,
     environments: Map<String, Value>,
     positions: HashMap<String, Position>,
+    emptied: Vec<String>,
     problems: Vec<Problem>,
 }
 
@@ -128,6 +147,7 @@ impl Document {
             base: base.into(),
             environments,
             positions: conformed.positions,
+            emptied: conformed.emptied,
             problems,
         })
     }
@@ -156,20 +176,23 @@ impl Document {
         ))
     }
 
-    fn config(&self, environment: Option<&str>) -> Result<Config> {
+    /// The base with an environment laid over it, in which `null` removes and `{}` empties.
+    fn merged(&self, environment: Option<&str>) -> Value {
         let mut merged = self.base.clone();
-        let overrides = environment.map(|key| &self.environments[key]);
-        if let Some(overrides) = overrides.filter(|overrides| overrides.is_object()) {
-            json_patch::merge(&mut merged, overrides);
+        if let Some(name) = environment.filter(|name| self.environments[*name].is_object()) {
+            json_patch::merge(&mut merged, &self.environments[name]);
+            let prefix = format!("environments.{name}.");
+            for path in self
+                .emptied
+                .iter()
+                .filter_map(|path| path.strip_prefix(&prefix))
+            {
+                if let Some(entries) = merged.pointer_mut(&format!("/{}", path.replace('.', "/"))) {
+                    *entries = Map::new().into();
+                }
+            }
         }
-        let mut config: Config = serde_json::from_value(without_nulls(merged))?;
-        for text in [&mut config.region, &mut config.admin_user_email]
-            .into_iter()
-            .flatten()
-        {
-            *text = text.to_lowercase();
-        }
-        Ok(config)
+        without_nulls(merged)
     }
 
     /// Points a finding at its key, or the nearest section. One that only follows from a value
@@ -203,6 +226,17 @@ impl Document {
             hint,
         ))
     }
+}
+
+fn typed(written: &Value) -> Result<Config> {
+    let mut config: Config = serde_json::from_value(written.clone())?;
+    for text in [&mut config.region, &mut config.admin_user_email]
+        .into_iter()
+        .flatten()
+    {
+        *text = text.to_lowercase();
+    }
+    Ok(config)
 }
 
 fn is_environment_name(name: &str) -> bool {

@@ -41,6 +41,9 @@ pub struct Node {
 
 #[derive(Debug)]
 pub enum Content {
+    /// Nothing was written.
+    Empty,
+    /// `null` or `~`.
     Null,
     Text(String),
     List(Vec<Node>),
@@ -57,7 +60,7 @@ pub struct MapEntry {
 impl Node {
     pub fn new(at: Position, content: Content) -> Self {
         let (weight, height) = match &content {
-            Content::Null => (1, 0),
+            Content::Empty | Content::Null => (1, 0),
             Content::Text(text) => (1 + text.len(), 0),
             Content::List(items) => measure(items.iter().map(|item| (0, item))),
             Content::Map(entries) => measure(entries.iter().map(|it| (it.key.len(), &it.value))),
@@ -118,8 +121,8 @@ pub fn parse(text: &str) -> Result<(Node, Vec<Problem>), Problem> {
             (Event::StreamEnd, _) => return Ok((root, reader.problems)),
             (Event::StreamStart | Event::DocumentStart(_) | Event::DocumentEnd, _) => {}
             (event, at) => match (reader.node(event, at, 0)?, root.value.as_ref()) {
-                (document, Content::Null) => root = document,
-                (document, _) if matches!(*document.value, Content::Null) => {}
+                (document, Content::Empty | Content::Null) => root = document,
+                (document, _) if matches!(*document.value, Content::Empty | Content::Null) => {}
                 _ => {
                     return Err(Problem::new(
                         at,
@@ -208,12 +211,12 @@ impl<'a> Reader<'a> {
                     self.problems
                         .push(Problem::new(at, "", what, "write the value itself"));
                 }
-                let is_null = ["", "~", "null"].contains(&text.to_lowercase().as_str());
-                if style == ScalarStyle::Plain && is_null {
-                    (Content::Null, anchor)
-                } else {
-                    (Content::Text(text.into_owned()), anchor)
-                }
+                let content = match (style, text.to_lowercase().as_str()) {
+                    (ScalarStyle::Plain, "") => Content::Empty,
+                    (ScalarStyle::Plain, "~" | "null") => Content::Null,
+                    _ => Content::Text(text.into_owned()),
+                };
+                (content, anchor)
             }
             Event::SequenceStart(anchor, _) => (self.list(depth)?, anchor),
             Event::MappingStart(anchor, _) => (self.map(depth)?, anchor),
