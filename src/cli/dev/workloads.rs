@@ -39,6 +39,15 @@ fn describe(name: &str, what: Happening) -> String {
             let label = style(format!("{name} |")).for_stderr().dim();
             format!("{label} {}", printable(&line))
         }
+        Happening::Mailed {
+            to,
+            subject,
+            mailbox,
+        } => {
+            let label = style("mail |").for_stderr().dim();
+            let line = format!("\"{subject}\" to {to} stays on this machine: read it at {mailbox}");
+            format!("{label} {}", printable(&line))
+        }
         Happening::FailedToStart(reason) => failure::text(&explain(&problem(
             format!("the {name} did not start: {reason}"),
             "fix the cause and save; everything else is still being served",

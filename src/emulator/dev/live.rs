@@ -21,7 +21,7 @@ const BACKLOG: usize = 4096;
 
 #[derive(Clone, Debug)]
 pub struct Activity {
-    /// The ARN of the function, or of the runtime's endpoint.
+    /// The ARN of the function, the runtime's endpoint or the user pool.
     pub owner: String,
     pub what: Happening,
 }
@@ -31,6 +31,12 @@ pub enum Happening {
     Printed(String),
     /// With the reason. What it printed meanwhile has been told already.
     FailedToStart(String),
+    /// `mailbox` is the URL at which it can be read.
+    Mailed {
+        to: String,
+        subject: String,
+        mailbox: String,
+    },
 }
 
 struct Channels {

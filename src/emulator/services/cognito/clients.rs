@@ -11,6 +11,10 @@ use crate::emulator::core::timing::now;
 use crate::emulator::{Call, Error, Fields, Result};
 
 pub const ADMIN_SCOPE: &str = "aws.cognito.signin.user.admin";
+/// No member of the API, so no reply has it.
+pub const ADDED_SECRETS: &str = "added_secrets";
+/// The name of a pool's own users among a client's identity providers.
+pub const OWN_USERS: &str = "COGNITO";
 const BUILT_IN_SCOPES: [&str; 5] = ["openid", "email", "phone", "profile", ADMIN_SCOPE];
 const DEFAULT_AUTH_FLOWS: [&str; 3] = [
     "ALLOW_REFRESH_TOKEN_AUTH",
@@ -29,8 +33,24 @@ impl<'a> Client<'a> {
         self.0.text("ClientId")
     }
 
-    pub fn secret(self) -> Option<&'a str> {
-        self.0["ClientSecret"].as_str()
+    pub fn secrets(self) -> Vec<&'a str> {
+        let added = self.0.list(ADDED_SECRETS).iter();
+        let added = added.map(|secret| secret.text("ClientSecretValue"));
+        self.0["ClientSecret"]
+            .as_str()
+            .into_iter()
+            .chain(added)
+            .collect()
+    }
+
+    /// A public client takes only the empty secret.
+    pub fn accepts(self, secret: &str) -> bool {
+        let secrets = self.secrets();
+        secrets.contains(&secret) || (secrets.is_empty() && secret.is_empty())
+    }
+
+    pub fn providers(self) -> Vec<&'a str> {
+        self.0.texts("SupportedIdentityProviders")
     }
 
     pub fn scopes(self) -> Vec<&'a str> {
@@ -97,10 +117,9 @@ impl<'a> Client<'a> {
             ));
         }
         if let Some(provider) = self
-            .0
-            .texts("SupportedIdentityProviders")
+            .providers()
             .into_iter()
-            .find(|&name| name != "COGNITO")
+            .find(|&name| name != OWN_USERS && !pool.providers.contains_key(name))
         {
             return Err(invalid(format!(
                 "The provider {provider} does not exist for User Pool {}.",
@@ -149,7 +168,7 @@ impl<'a> Client<'a> {
             return refuse(
                 "client_credentials flow can not be selected along with code flow or implicit flow.",
             );
-        } else if self.secret().is_none() {
+        } else if self.secrets().is_empty() {
             return refuse(
                 "client_credentials flow can not be selected if client does not have a client secret.",
             );
@@ -230,6 +249,7 @@ pub fn update(call: &Call) -> Result<Value> {
         let lasting = pool.client(call.text("ClientId"))?.0.pick(&[
             "ClientName",
             "ClientSecret",
+            ADDED_SECRETS,
             "CreationDate",
         ]);
         save(call, pool, lasting)

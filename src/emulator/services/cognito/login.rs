@@ -7,9 +7,11 @@ use http::{StatusCode, header};
 use serde_json::{Value, json};
 use url::Url;
 
+use super::clients::OWN_USERS;
+use super::federation;
 use super::oauth::Visit;
-use super::page;
-use super::sessions::{Authority, Tickets};
+use super::page::{self, Pages};
+use super::sessions::{Authority, NOT_CONFIRMED, RESET_REQUIRED, Tickets};
 use super::users::User;
 use crate::emulator::{Cloud, Fields};
 
@@ -33,13 +35,13 @@ impl IntoResponse for Refusal {
     }
 }
 
-type Outcome<T = Response> = Result<T, Refusal>;
+pub type Outcome<T = Response> = Result<T, Refusal>;
 
 fn bad_request(problem: &'static str) -> Refusal {
     Refusal::Page(StatusCode::BAD_REQUEST, problem)
 }
 
-fn redirect(location: &str) -> Response {
+pub fn redirect(location: &str) -> Response {
     (StatusCode::FOUND, [(header::LOCATION, location)]).into_response()
 }
 
@@ -88,14 +90,15 @@ impl Visit {
     }
 }
 
-struct Authorization<'a> {
-    authority: Authority<'a>,
-    query: &'a Value,
+pub struct Authorization<'a> {
+    pub authority: Authority<'a>,
+    pub query: &'a Value,
+    path: &'a str,
     redirect_uri: Url,
 }
 
 impl<'a> Authorization<'a> {
-    fn new(visit: &'a Visit, query: &'a Value) -> Outcome<Self> {
+    pub fn new(visit: &'a Visit, query: &'a Value) -> Outcome<Self> {
         let authority = visit.client_in(query)?;
         let (pool, client) = (authority.pool, authority.client);
         let uri = query.text("redirect_uri");
@@ -118,6 +121,7 @@ impl<'a> Authorization<'a> {
         let request = Self {
             authority,
             query,
+            path: &visit.path,
             redirect_uri,
         };
         let allowed = client.scopes();
@@ -153,7 +157,13 @@ impl<'a> Authorization<'a> {
         url.into()
     }
 
-    fn refuse(&self, error: &str) -> Refusal {
+    pub fn refuse_because(&self, reason: &str) -> Refusal {
+        let reason: String = form_urlencoded::byte_serialize(reason.as_bytes()).collect();
+        let location = self.callback("error", "invalid_request");
+        Refusal::Redirect(format!("{location}&error_description={reason}"))
+    }
+
+    pub fn refuse(&self, error: &str) -> Refusal {
         Refusal::Redirect(self.callback("error", error))
     }
 
@@ -171,22 +181,39 @@ impl<'a> Authorization<'a> {
         ))
     }
 
-    fn sign_in_page(&self, username: &str, problem: Option<&str>) -> Response {
-        let pool = self.authority.pool;
-        page::sign_in(
-            pool.settings.text("Name"),
-            pool.signs_in_by_email(),
-            username,
-            problem,
-        )
+    /// Grants the request, and remembers the user in this browser.
+    pub fn sign_in(&self, visit: &Visit, user: &User) -> Response {
+        let (purpose, name) = ([COOKIE, visit.pool.id()], user.username.as_str());
+        let cookie = Tickets::issue(&visit.cloud, &purpose, COOKIE_SECONDS, name.into());
+        visit.with_cookie(&cookie, COOKIE_SECONDS, self.grant(&visit.cloud, user))
+    }
+
+    pub fn pages(&self) -> Pages<'a> {
+        let mut query = form_urlencoded::Serializer::new(String::new());
+        for name in self
+            .query
+            .as_object()
+            .into_iter()
+            .flat_map(|pairs| pairs.keys())
+        {
+            if name != "identity_provider" {
+                query.append_pair(name, self.query.text(name));
+            }
+        }
+        Pages {
+            pool: self.authority.pool,
+            providers: self.authority.client.providers(),
+            path: self.path,
+            query: query.finish(),
+        }
     }
 
     /// The user whom the form signs in, or else the page to show next.
     fn step(&self, form: &Value) -> Result<User, Box<Response>> {
-        let name = form.text("username").trim();
+        let (pages, name) = (self.pages(), form.text("username").trim());
         let next = match form["session"].as_str() {
             Some(session) if form["new_password"] != form["confirmation"] => {
-                page::new_password(session, Some("The passwords do not match."))
+                pages.new_password(session, Some("The passwords do not match."))
             }
             Some(session) => match self
                 .authority
@@ -194,14 +221,16 @@ impl<'a> Authorization<'a> {
             {
                 Ok(user) => return Ok(user),
                 Err(error) if error.code == "InvalidPasswordException" => {
-                    page::new_password(session, Some(&error.message))
+                    pages.new_password(session, Some(&error.message))
                 }
-                Err(error) => self.sign_in_page(name, Some(&error.message)),
+                Err(error) => pages.sign_in(name, Some(&error.message)),
             },
             None => match self.authority.check_password(name, form.text("password")) {
                 Ok(user) if user.temporary_until.is_none() => return Ok(user),
-                Ok(user) => page::new_password(&self.authority.challenge(&user), None),
-                Err(error) => self.sign_in_page(name, Some(&error.message)),
+                Ok(user) => pages.new_password(&self.authority.challenge(&user), None),
+                Err(error) if error.code == NOT_CONFIRMED => pages.confirm(name, "", None),
+                Err(error) if error.code == RESET_REQUIRED => pages.reset_password(name, "", None),
+                Err(error) => pages.sign_in(name, Some(&error.message)),
             },
         };
         Err(Box::new(next))
@@ -214,6 +243,12 @@ pub async fn authorize(
     RawQuery(raw): RawQuery,
 ) -> Outcome {
     let request = Authorization::new(&visit, &query)?;
+    if let Some(provider) = query["identity_provider"]
+        .as_str()
+        .filter(|name| *name != OWN_USERS)
+    {
+        return federation::begin(&visit, &request, provider).await;
+    }
     match (visit.signed_in_user(), query.text("prompt")) {
         (None, "none") => Err(request.refuse("login_required")),
         (None, _) | (_, "login") => Ok(visit.to_login_page(raw)),
@@ -222,21 +257,15 @@ pub async fn authorize(
 }
 
 pub async fn show(visit: Visit, Query(query): Query<Value>) -> Outcome {
-    Ok(Authorization::new(&visit, &query)?.sign_in_page(query.text("login_hint"), None))
+    Ok(Authorization::new(&visit, &query)?
+        .pages()
+        .sign_in(query.text("login_hint"), None))
 }
 
 pub async fn submit(visit: Visit, Query(query): Query<Value>, Form(form): Form<Value>) -> Outcome {
     let request = Authorization::new(&visit, &query)?;
     Ok(match request.step(&form) {
-        Ok(user) => {
-            let cookie = Tickets::issue(
-                &visit.cloud,
-                &[COOKIE, visit.pool.id()],
-                COOKIE_SECONDS,
-                user.username.as_str().into(),
-            );
-            visit.with_cookie(&cookie, COOKIE_SECONDS, request.grant(&visit.cloud, &user))
-        }
+        Ok(user) => request.sign_in(&visit, &user),
         Err(page) => *page,
     })
 }

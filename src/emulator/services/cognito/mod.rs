@@ -1,14 +1,20 @@
 //! Cognito user pools: their control plane, their users, and the tokens that they issue.
 
 mod branding;
+mod client_secrets;
 mod clients;
 mod domains;
+mod federation;
+mod groups;
+mod identity_providers;
 mod login;
 mod mail;
 mod oauth;
 mod page;
 mod pools;
 mod resource_servers;
+mod self_service;
+mod self_service_pages;
 mod sessions;
 mod sign_in;
 mod tokens;
@@ -54,6 +60,9 @@ pub async fn handle(call: &Call) -> Result<Reply> {
         "UpdateUserPoolClient" => clients::update,
         "DeleteUserPoolClient" => clients::delete,
         "ListUserPoolClients" => clients::list,
+        "AddUserPoolClientSecret" => client_secrets::add,
+        "DeleteUserPoolClientSecret" => client_secrets::delete,
+        "ListUserPoolClientSecrets" => client_secrets::list,
         "CreateResourceServer" => resource_servers::create,
         "DescribeResourceServer" => resource_servers::describe,
         "UpdateResourceServer" => resource_servers::update,
@@ -72,7 +81,32 @@ pub async fn handle(call: &Call) -> Result<Reply> {
         "AdminDisableUser" => users::disable,
         "AdminDeleteUser" => users::delete,
         "ListUsers" => users::list,
-        "SignUp" => users::sign_up,
+        "AdminResetUserPassword" => self_service::require_reset,
+        "SignUp" => self_service::sign_up,
+        "ConfirmSignUp" => self_service::confirm_sign_up,
+        "ResendConfirmationCode" => self_service::resend_code,
+        "ForgotPassword" => self_service::forgot_password,
+        "ConfirmForgotPassword" => self_service::confirm_forgot_password,
+        "CreateGroup" => groups::create,
+        "GetGroup" => groups::get,
+        "UpdateGroup" => groups::update,
+        "DeleteGroup" => groups::delete,
+        "ListGroups" => groups::list,
+        "AdminAddUserToGroup" => groups::add_member,
+        "AdminRemoveUserFromGroup" => groups::remove_member,
+        "AdminListGroupsForUser" => groups::of_user,
+        "ListUsersInGroup" => groups::members,
+        "CreateIdentityProvider" => {
+            identity_providers::check_details(call).await?;
+            identity_providers::create
+        }
+        "UpdateIdentityProvider" => {
+            identity_providers::check_details(call).await?;
+            identity_providers::update
+        }
+        "DescribeIdentityProvider" => identity_providers::describe,
+        "DeleteIdentityProvider" => identity_providers::delete,
+        "ListIdentityProviders" => identity_providers::list,
         "InitiateAuth" | "AdminInitiateAuth" => sign_in::initiate,
         "RespondToAuthChallenge" | "AdminRespondToAuthChallenge" => sign_in::respond,
         "GetTokensFromRefreshToken" => sign_in::refresh,
@@ -113,8 +147,28 @@ pub fn routes() -> Router<Arc<Cloud>> {
             "/_login/{region}/{prefix}/login",
             get(login::show).post(login::submit),
         )
+        .route(
+            "/_login/{region}/{prefix}/oauth2/idpresponse",
+            get(federation::respond),
+        )
+        .route(
+            "/_login/{region}/{prefix}/signup",
+            get(self_service_pages::show_sign_up).post(self_service_pages::sign_up),
+        )
+        .route(
+            "/_login/{region}/{prefix}/confirm",
+            post(self_service_pages::confirm),
+        )
+        .route(
+            "/_login/{region}/{prefix}/forgotPassword",
+            get(self_service_pages::show_forgot_password).post(self_service_pages::forgot_password),
+        )
+        .route(
+            "/_login/{region}/{prefix}/confirmForgotPassword",
+            post(self_service_pages::reset_password),
+        )
         .route("/_login/{region}/{prefix}/logout", get(login::logout))
-        .route("/_emulator/mail", get(mail::list))
+        .route(mail::MAILBOX, get(mail::list))
         .route("/_emulator/tokens", post(tokens::with_changed_claims))
 }
 

@@ -80,7 +80,7 @@ impl Visit {
         let authority = self
             .authority(id)
             .ok()
-            .filter(|authority| authority.client.secret().unwrap_or_default() == secret);
+            .filter(|authority| authority.client.accepts(secret));
         authority.ok_or_else(|| refusal("invalid_client"))
     }
 }
@@ -299,7 +299,7 @@ pub fn machine_token(
     let client = pool
         .client(client_id)
         .ok()
-        .filter(|client| client.secret() == Some(secret));
+        .filter(|client| client.secrets().contains(&secret));
     let client = client.ok_or_else(|| refusal("invalid_client"))?;
     Ok(client_tokens(
         cloud,

@@ -48,6 +48,8 @@ pub struct Pool {
     pub clients: BTreeMap<String, Value>,
     pub resource_servers: BTreeMap<String, Value>,
     pub brandings: BTreeMap<String, Branding>,
+    pub groups: BTreeMap<String, Value>,
+    pub providers: BTreeMap<String, Value>,
 }
 
 impl Pool {
@@ -61,6 +63,14 @@ impl Pool {
 
     pub fn signs_in_by_email(&self) -> bool {
         self.settings.texts("UsernameAttributes").contains(&"email")
+    }
+
+    pub fn ignores_case(&self) -> bool {
+        self.settings["UsernameConfiguration"]["CaseSensitive"] == false
+    }
+
+    pub fn allows_sign_up(&self) -> bool {
+        !self.settings["AdminCreateUserConfig"].flag("AllowAdminCreateUserOnly")
     }
 
     /// The pool that the request names.

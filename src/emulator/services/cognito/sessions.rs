@@ -13,11 +13,14 @@ use super::clients::Client;
 use super::not_authorized;
 use super::pools::Pool;
 use super::tokens::{self, Rejection};
-use super::users::{self, User};
+use super::users::{self, Standing, User};
 use crate::emulator::core::ids;
 use crate::emulator::core::table::Table;
 use crate::emulator::core::timing::now;
 use crate::emulator::{Cloud, Error, Fields, Result};
+
+pub const NOT_CONFIRMED: &str = "UserNotConfirmedException";
+pub const RESET_REQUIRED: &str = "PasswordResetRequiredException";
 
 /// Stands behind a refresh token. Its key is the `origin_jti` of the tokens that it issues.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -65,6 +68,13 @@ impl Authority<'_> {
             }
             Some(user) if user.has_password(password) => match user.temporary_until {
                 _ if !user.enabled => Err(not_authorized("User is disabled.")),
+                _ if user.standing == Standing::Unconfirmed => {
+                    Err(Error::new(NOT_CONFIRMED, "User is not confirmed."))
+                }
+                _ if user.standing == Standing::ResetRequired => Err(Error::new(
+                    RESET_REQUIRED,
+                    "Password reset required for the user",
+                )),
                 Some(until) if until < now() => Err(not_authorized(
                     "Temporary password has expired and must be reset by an administrator.",
                 )),
@@ -189,7 +199,8 @@ impl Authority<'_> {
 
     fn tokens(&self, id: &str, session: &Session, user: &User, nonce: &Value) -> Result<Tokens> {
         let issuer = tokens::issuer(self.origin, self.pool.id());
-        let common = json!({"sub": user.attribute("sub"), "origin_jti": id, "event_id": ids::uuid(), "auth_time": session.auth_time});
+        let groups = Some(&user.groups).filter(|groups| !groups.is_empty());
+        let common = json!({"sub": user.attribute("sub"), "cognito:groups": groups, "origin_jti": id, "event_id": ids::uuid(), "auth_time": session.auth_time});
         let issue = |token, claims| {
             tokens::issue(
                 self.cloud,

@@ -11,7 +11,7 @@ use super::users::{self, User};
 use super::{invalid, not_authorized};
 use crate::emulator::{Call, Error, Fields, Result};
 
-fn with_authority(call: &Call, act: impl FnOnce(&Authority) -> Result<Value>) -> Result<Value> {
+pub fn with_authority(call: &Call, act: impl FnOnce(&Authority) -> Result<Value>) -> Result<Value> {
     let id = call.text("ClientId");
     let pool = match call.optional("UserPoolId") {
         Some(_) => Pool::of(call)?,
@@ -32,28 +32,28 @@ fn required<'a>(parameters: &'a Value, name: &str) -> Result<&'a str> {
         .ok_or_else(|| invalid(format!("Missing required parameter {name}")))
 }
 
-fn check_secret_hash(authority: &Authority, parameters: &Value, username: &str) -> Result<()> {
-    let Some(secret) = authority.client.secret() else {
+pub fn check_secret_hash(authority: &Authority, parameters: &Value, username: &str) -> Result<()> {
+    let (id, secrets) = (authority.client.id(), authority.client.secrets());
+    if secrets.is_empty() {
         return Ok(());
+    }
+    let hash = |secret: &&str| {
+        let key = hmac::Key::new(hmac::HMAC_SHA256, secret.as_bytes());
+        BASE64_STANDARD.encode(hmac::sign(&key, format!("{username}{id}").as_bytes()))
     };
-    let id = authority.client.id();
-    let hash = hmac::sign(
-        &hmac::Key::new(hmac::HMAC_SHA256, secret.as_bytes()),
-        format!("{username}{id}").as_bytes(),
-    );
     match parameters["SECRET_HASH"].as_str() {
         None => Err(not_authorized(format!(
             "Client {id} is configured with secret but SECRET_HASH was not received"
         ))),
-        Some(given) if given != BASE64_STANDARD.encode(hash) => Err(not_authorized(format!(
-            "Unable to verify secret hash for client {id}"
-        ))),
+        Some(given) if secrets.iter().all(|secret| hash(secret) != given) => Err(not_authorized(
+            format!("Unable to verify secret hash for client {id}"),
+        )),
         Some(_) => Ok(()),
     }
 }
 
 fn check_secret(call: &Call, authority: &Authority) -> Result<()> {
-    if authority.client.secret() != call.optional("ClientSecret") {
+    if !authority.client.accepts(call.text("ClientSecret")) {
         return Err(not_authorized(format!(
             "Unable to verify secret for client {}",
             authority.client.id()

@@ -1,6 +1,6 @@
 //! A pool's users and their passwords.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroU32;
 use std::sync::{Arc, LazyLock};
 
@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::pools::Pool;
-use super::{clients, invalid, mail, not_authorized, sessions};
+use super::{invalid, mail, sessions};
 use crate::emulator::core::ids;
 use crate::emulator::core::table::Table;
 use crate::emulator::core::timing::now;
@@ -29,9 +29,24 @@ pub struct User {
     pub enabled: bool,
     /// When the password stops working, if it is a temporary one.
     pub temporary_until: Option<f64>,
+    pub standing: Standing,
+    pub groups: BTreeSet<String>,
+    /// The code that was last mailed to them, and when it stops working.
+    pub code: Option<(String, f64)>,
     password_hash: String,
     created: f64,
     modified: f64,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub enum Standing {
+    #[default]
+    Regular,
+    /// Signed up, and has not yet given the mailed code.
+    Unconfirmed,
+    ResetRequired,
+    /// Signs in at an identity provider, and has no password here.
+    External,
 }
 
 pub fn table_name(pool_id: &str) -> String {
@@ -47,21 +62,71 @@ pub fn missing() -> Error {
 }
 
 impl User {
+    pub fn new(username: &str) -> Self {
+        Self {
+            username: username.to_owned(),
+            attributes: [("sub".to_owned(), ids::uuid())].into(),
+            enabled: true,
+            created: now(),
+            modified: now(),
+            ..Self::default()
+        }
+    }
+
+    /// One of the pool's own users, not yet stored.
+    pub fn native(pool: &Pool, name: &str, attributes: &[Value]) -> Result<Self> {
+        let mut user = Self::new(name);
+        user.set_attributes(pool, attributes)?;
+        if pool.signs_in_by_email() {
+            if !is_email(name) {
+                return Err(invalid("Username should be an email."));
+            }
+            let email = user
+                .attributes
+                .entry("email".into())
+                .or_insert_with(|| name.into());
+            if !email.eq_ignore_ascii_case(name) {
+                return Err(invalid(
+                    "User email should be empty or same as username, since username attribute is email.",
+                ));
+            }
+            user.username = user.attribute("sub").to_owned();
+        } else if pool.ignores_case() {
+            user.username = name.to_lowercase();
+        }
+        Ok(user)
+    }
+
+    /// `name` is what they sign in with.
+    pub fn insert(&self, cloud: &Cloud, pool: &Pool, name: &str) -> Result<()> {
+        let users = table(cloud, pool)?;
+        let mut users = users.lock();
+        if Self::named(&users, pool, name).is_some() {
+            return Err(Error::new(
+                "UsernameExistsException",
+                "User account already exists.",
+            ));
+        }
+        users.put(self.username.clone(), self.clone()).map(drop)
+    }
+
     pub fn attribute(&self, name: &str) -> &str {
         self.attributes.get(name).map_or("", String::as_str)
     }
 
     fn status(&self) -> &'static str {
-        if self.temporary_until.is_some() {
-            "FORCE_CHANGE_PASSWORD"
-        } else {
-            "CONFIRMED"
+        match self.standing {
+            Standing::Regular if self.temporary_until.is_some() => "FORCE_CHANGE_PASSWORD",
+            Standing::Regular => "CONFIRMED",
+            Standing::Unconfirmed => "UNCONFIRMED",
+            Standing::ResetRequired => "RESET_REQUIRED",
+            Standing::External => "EXTERNAL_PROVIDER",
         }
     }
 
     /// By user name, or by an attribute that the pool takes in its place.
     fn named<'a>(users: &'a Table<Self>, pool: &Pool, name: &str) -> Option<&'a Self> {
-        let any_case = pool.settings["UsernameConfiguration"]["CaseSensitive"] == false;
+        let any_case = pool.ignores_case();
         let same = |known: &str| {
             known == name || (any_case && known.to_lowercase() == name.to_lowercase())
         };
@@ -72,10 +137,11 @@ impl User {
         .concat();
         let answers = |user: &&Self| {
             same(&user.username)
-                || stand_ins
-                    .iter()
-                    .filter_map(|&name| user.attributes.get(name))
-                    .any(|value| same(value))
+                || user.standing != Standing::External
+                    && stand_ins
+                        .iter()
+                        .filter_map(|&name| user.attributes.get(name))
+                        .any(|value| same(value))
         };
         users
             .rows()
@@ -127,6 +193,7 @@ impl User {
             .unwrap_or_default();
         self.temporary_until = (!permanent).then(|| now() + days * 86_400.0);
         self.password_hash = self.hash(password);
+        self.standing = Standing::Regular;
         Ok(())
     }
 
@@ -209,34 +276,8 @@ fn check_password(policy: &Value, password: &str) -> Result<()> {
 }
 
 fn new_user(call: &Call, pool: &Pool, password: &str) -> Result<User> {
-    let (name, sub) = (call.text("Username"), ids::uuid());
-    let mut user = User {
-        username: name.to_owned(),
-        attributes: [("sub".to_owned(), sub.clone())].into(),
-        enabled: true,
-        created: now(),
-        modified: now(),
-        ..User::default()
-    };
-    user.set_attributes(pool, call.input.list("UserAttributes"))?;
-    if pool.signs_in_by_email() {
-        if !is_email(name) {
-            return Err(invalid("Username should be an email."));
-        }
-        if !user
-            .attributes
-            .entry("email".into())
-            .or_insert_with(|| name.into())
-            .eq_ignore_ascii_case(name)
-        {
-            return Err(invalid(
-                "User email should be empty or same as username, since username attribute is email.",
-            ));
-        }
-        user.username = sub;
-    } else if pool.settings["UsernameConfiguration"]["CaseSensitive"] == false {
-        user.username = name.to_lowercase();
-    }
+    let name = call.text("Username");
+    let mut user = User::native(pool, name, call.input.list("UserAttributes"))?;
     if call
         .input
         .texts("DesiredDeliveryMediums")
@@ -248,15 +289,7 @@ fn new_user(call: &Call, pool: &Pool, password: &str) -> Result<User> {
         ));
     }
     user.set_password(pool, password, false)?;
-    let users = table(&call.cloud, pool)?;
-    let mut users = users.lock();
-    if User::named(&users, pool, name).is_some() {
-        return Err(Error::new(
-            "UsernameExistsException",
-            "User account already exists.",
-        ));
-    }
-    users.put(user.username.clone(), user.clone())?;
+    user.insert(&call.cloud, pool, name)?;
     Ok(user)
 }
 
@@ -295,17 +328,6 @@ pub fn create(call: &Call) -> Result<Value> {
         mail::invite(&call.cloud, &pool, &user, &password)?;
     }
     Ok(json!({"User": user.description()}))
-}
-
-/// Only its refusal is emulated, which is what shows that a pool is closed.
-pub fn sign_up(call: &Call) -> Result<Value> {
-    let id = call.text("ClientId");
-    let pool = Pool::find(&call.cloud, |pool| pool.clients.contains_key(id))?
-        .ok_or_else(|| clients::missing(id))?;
-    if pool.settings["AdminCreateUserConfig"].flag("AllowAdminCreateUserOnly") {
-        return Err(not_authorized("SignUp is not permitted for this user pool"));
-    }
-    Err(Error::unsupported("self sign-up, which this pool allows"))
 }
 
 pub fn get(call: &Call) -> Result<Value> {
