@@ -46,6 +46,14 @@ impl Error {
         Self::new("InternalFailure", format!("{cause:#}")).status(500)
     }
 
+    /// A file of the emulator's own cannot be used. No retry helps, so the status is a client's.
+    pub fn local_data(cause: impl std::fmt::Display) -> Self {
+        let message = format!(
+            "{cause:#}. This is the emulator's data on this machine: restore it, or delete its folder to start afresh"
+        );
+        Self::new("LocalDataError", message).status(422)
+    }
+
     pub fn status(mut self, status: u16) -> Self {
         self.status = Some(status);
         self
@@ -59,7 +67,7 @@ impl Error {
 
 impl From<std::io::Error> for Error {
     fn from(cause: std::io::Error) -> Self {
-        Self::internal(cause)
+        Self::local_data(cause)
     }
 }
 

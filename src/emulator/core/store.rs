@@ -13,7 +13,7 @@ use parking_lot::{Mutex, ReentrantMutex};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::emulator::{Result, Scope};
+use crate::emulator::{Error, Result, Scope};
 use crate::hint::{Hinted, problem};
 
 /// Covers everything in the data folder. Adding a field with a default does not raise it.
@@ -91,7 +91,11 @@ impl Store {
         if let Some(versions) = documents.get(&path) {
             return typed(&versions.current);
         }
-        let state = Arc::new(load::<S>(&path)?.unwrap_or_default());
+        let state = Arc::new(
+            load::<S>(&path)
+                .map_err(Error::local_data)?
+                .unwrap_or_default(),
+        );
         let current = state.clone();
         documents.insert(
             path,
@@ -169,9 +173,7 @@ impl Store {
 
 fn typed<S: State>(document: &Document) -> Result<Arc<S>> {
     let state = Arc::clone(document).downcast();
-    state.map_err(|_| {
-        crate::emulator::Error::internal(format!("two types of state are named {}", S::NAME))
-    })
+    state.map_err(|_| Error::internal(format!("two types of state are named {}", S::NAME)))
 }
 
 fn check_format(root: &Path) -> anyhow::Result<()> {

@@ -37,8 +37,9 @@ impl Cloud {
                 .map_err(|_| Error::internal(format!("two types of table are named {name}")));
         }
         let path = self.table_path(name)?;
-        let table =
-            Table::open(&path).with_context(|| format!("could not read {}", path.display()))?;
+        let table = Table::open(&path)
+            .with_context(|| format!("could not read {}", path.display()))
+            .map_err(Error::local_data)?;
         let table = Arc::new(Mutex::new(table));
         tables.insert(name.to_owned(), table.clone());
         Ok(table)
