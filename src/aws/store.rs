@@ -1,12 +1,19 @@
 //! State and the lock as objects in the stack's bucket, guarded by S3's conditional writes.
 
+use std::sync::{Arc, OnceLock};
+
 use anyhow::Result;
 use async_trait::async_trait;
+use aws_sdk_s3::config::interceptors::BeforeDeserializationInterceptorContextRef;
+use aws_sdk_s3::config::{ConfigBag, Intercept, RuntimeComponents};
+use aws_sdk_s3::error::BoxError;
 use aws_sdk_s3::primitives::ByteStream;
+use jiff::Timestamp;
+use jiff::fmt::rfc2822::DateTimeParser;
 
 use super::bucket::purge;
 use super::fault::{Fault, Outcome, Symptom, Tolerant, present, shows};
-use super::retry::{Backoff, send};
+use super::retry::{Backoff, list, send};
 use super::{Aws, StateBucket};
 use crate::engine::{Store, Stored};
 
@@ -32,13 +39,50 @@ impl S3Store {
         &self.cx.place.account
     }
 
-    async fn download(&self, key: &str) -> Result<(Vec<u8>, Option<String>), Fault> {
+    async fn download(&self, key: &str) -> Result<Download, Fault> {
         let request = self.cx.s3().get_object().bucket(&self.bucket.name).key(key);
-        let reply = request.expected_bucket_owner(self.owner()).send().await?;
+        let date = ReplyDate::default();
+        let request = request.expected_bucket_owner(self.owner()).customize();
+        let reply = request.interceptor(date.clone()).send().await?;
         let body = reply.body.collect().await;
         let body =
             body.map_err(|error| Fault::unanswered("s3:GetObject", Outcome::NoReply, &error))?;
-        Ok((body.to_vec(), reply.e_tag))
+        Ok(Download {
+            bytes: body.to_vec(),
+            e_tag: reply.e_tag,
+            last_modified: reply.last_modified.map(|time| time.secs()),
+            date: date.0.get().copied(),
+        })
+    }
+}
+
+struct Download {
+    bytes: Vec<u8>,
+    e_tag: Option<String>,
+    last_modified: Option<i64>,
+    date: Option<Timestamp>,
+}
+
+/// S3's clock, from a reply's `Date` header, which the SDK's outputs leave out.
+#[derive(Clone, Debug, Default)]
+struct ReplyDate(Arc<OnceLock<Timestamp>>);
+
+impl Intercept for ReplyDate {
+    fn name(&self) -> &'static str {
+        "ReplyDate"
+    }
+
+    fn read_before_deserialization(
+        &self,
+        context: &BeforeDeserializationInterceptorContextRef<'_>,
+        _components: &RuntimeComponents,
+        _config: &mut ConfigBag,
+    ) -> Result<(), BoxError> {
+        if let Some(header) = context.response().headers().get("date") {
+            let date = DateTimeParser::new().parse_timestamp(header)?;
+            self.0.get_or_init(|| date);
+        }
+        Ok(())
     }
 }
 
@@ -49,14 +93,26 @@ impl Store for S3Store {
     }
 
     async fn get(&self, key: &str) -> Result<Option<Stored>> {
-        let Some((bytes, e_tag)) = Backoff::new(&[]).run(|| self.download(key)).await.found()?
-        else {
+        let Some(object) = Backoff::new(&[]).run(|| self.download(key)).await.found()? else {
             return Ok(None);
         };
         Ok(Some(Stored {
-            bytes,
-            revision: present(e_tag, "ETag")?,
+            bytes: object.bytes,
+            revision: present(object.e_tag, "ETag")?,
+            written_at: Timestamp::from_second(present(object.last_modified, "Last-Modified")?)?,
+            read_at: present(object.date, "Date")?,
         }))
+    }
+
+    async fn list(&self, prefix: &str) -> Result<Vec<String>> {
+        let request = self.cx.s3().list_objects_v2().bucket(&self.bucket.name);
+        let request = request.expected_bucket_owner(self.owner()).prefix(prefix);
+        let objects = list!(request, contents, next_continuation_token => set_continuation_token);
+        let objects = objects.await.found()?.unwrap_or_default();
+        Ok(objects
+            .into_iter()
+            .filter_map(|object| object.key)
+            .collect())
     }
 
     async fn prepare(&self) -> Result<()> {

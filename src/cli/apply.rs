@@ -10,7 +10,7 @@ use crate::deploy::gate::Cleared;
 use crate::deploy::{Intent, Session};
 use crate::engine::Outcome;
 use crate::engine::step::Interrupted;
-use crate::hint::{problem, with_hint};
+use crate::hint::{explain, problem, with_hint};
 
 /// An apply that did not do everything is an error.
 pub async fn apply(app: &App, session: &Session, cleared: Cleared) -> Result<Outcome> {
@@ -36,11 +36,16 @@ pub async fn apply(app: &App, session: &Session, cleared: Cleared) -> Result<Out
             .note(outcome::listing("These remain", &applied.state));
         report["remaining"] = applied.state.resources.keys().cloned().collect();
     }
-    let next_step = format!(
-        "what was done is saved; `corelift {}{}` continues from there",
-        intent.name(),
-        session.project.flags()
-    );
+    let command = format!("`corelift {}{}`", intent.name(), session.project.flags());
+    let next_step = match &applied.failed_save {
+        None => format!("what was done is saved; {command} continues from there"),
+        Some(error) => {
+            app.out.warn_all([explain(error).sentence()]);
+            format!(
+                "the state may lack the last steps; {command} finds what they made by name and tag, and continues"
+            )
+        }
+    };
     let error = if applied.interrupted {
         with_hint(Interrupted.into(), next_step)
     } else {

@@ -92,7 +92,9 @@ pub async fn run(app: &App, args: Args) -> Result<ExitCode> {
         ));
     }
     Ok(
-        if args.detailed_exitcode && !proposal.plan.changes.is_empty() {
+        if args.detailed_exitcode
+            && !(proposal.plan.changes.is_empty() && proposal.unreadable.is_empty())
+        {
             CHANGES_PENDING.into()
         } else {
             ExitCode::SUCCESS

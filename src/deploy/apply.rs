@@ -19,11 +19,18 @@ const DEFAULT_LEASE: Duration = Duration::from_secs(60);
 
 impl Proposal {
     pub(super) async fn apply(
-        self,
+        mut self,
         session: &Session,
         listener: Listener,
         stop: CancellationToken,
     ) -> Result<Outcome> {
+        if !matches!(self.intent, Intent::Destroy { .. })
+            && let Some((_, error)) = self.unreadable.pop_first()
+        {
+            return Err(
+                error.context("nothing was changed, because a deploy has to see every resource")
+            );
+        }
         if self.is_idle() {
             return Ok(Outcome {
                 state: self.plan.state,

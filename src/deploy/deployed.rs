@@ -106,6 +106,15 @@ impl Deployed {
     pub async fn inspect(&self, wanted: impl Fn(&Record) -> bool) -> Result<Vec<Inspection>> {
         let mut state = self.state.clone();
         state.resources.retain(|_, record| wanted(record));
-        self.session.engine().inspect(&state).await
+        let mut inspections = self.session.engine().inspect(&state).await?;
+        match inspections.iter_mut().find_map(|it| it.unreadable.take()) {
+            Some(error) => Err(error),
+            None => Ok(inspections),
+        }
+    }
+
+    /// As `inspect`, for every resource, those that cannot be read included.
+    pub async fn inspect_all(&self) -> Result<Vec<Inspection>> {
+        self.session.engine().inspect(&self.state).await
     }
 }

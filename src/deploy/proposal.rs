@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::{Project, Session, Sources};
 use crate::aws::{self, Place};
 use crate::build::Pin;
-use crate::engine::{self, Action, Goal, Graph, Observed, Plan, Snapshot};
-use crate::hint::problem;
+use crate::engine::{self, Action, Goal, Graph, Observed, Plan, Refreshed, Snapshot};
+use crate::hint::{explain, problem};
 use crate::stack::{self, WorkloadId, address};
 
 /// Which parts a deploy touches.
@@ -66,6 +66,8 @@ pub struct Proposal {
     pub plan: Plan,
     /// Made with no connection, as if nothing existed.
     pub offline: bool,
+    /// While there is one, the plan may lack changes.
+    pub unreadable: BTreeMap<String, anyhow::Error>,
     pub(super) graph: Graph,
     pub(super) snapshot: Snapshot,
     /// The base image that `--pull` moves to.
@@ -83,7 +85,20 @@ impl Proposal {
         let mut proposal = drafting.await??;
         proposal.snapshot = snapshot?;
         let state = &proposal.snapshot.state;
-        let observed = session.engine().refresh(&proposal.graph, state).await?;
+        let Refreshed {
+            observed,
+            unreadable,
+        } = session.engine().refresh(&proposal.graph, state).await?;
+        proposal
+            .sources
+            .warnings
+            .extend(unreadable.values().map(|error| {
+                format!(
+                    "{}; the plan takes it to be as it was deployed",
+                    explain(error).sentence()
+                )
+            }));
+        proposal.unreadable = unreadable;
         if intent.selection().pull {
             let newest = proposal.sources.newest_base().await?;
             let current = observed
@@ -125,6 +140,7 @@ impl Proposal {
             sources,
             plan: Plan::default(),
             offline: false,
+            unreadable: BTreeMap::new(),
             snapshot: Snapshot::default(),
             pulled: None,
             left_out: Vec::new(),
@@ -187,6 +203,7 @@ impl Proposal {
             .chain(self.snapshot.state.resources.keys())
             .filter(is_skipped)
             .chain(left_out.map(|node| &node.id))
+            .chain(self.unreadable.keys())
             .cloned()
             .collect()
     }

@@ -108,14 +108,11 @@ impl<C: Send + Sync + 'static> Engine<C> {
             };
             state.clone()
         });
-        let saved = if performer.plan.destroys && outcome.state.resources.is_empty() {
-            journal.discard().await
-        } else {
-            journal.save().await
-        };
-        // Whatever failed the steps has probably failed the save too, and says more.
-        if outcome.failures.is_empty() {
+        let saved = journal.finish(performer.plan.destroys).await;
+        if outcome.is_complete() {
             saved?;
+        } else {
+            outcome.failed_save = saved.err();
         }
         Ok(outcome)
     }

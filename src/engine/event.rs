@@ -24,6 +24,8 @@ pub struct Outcome {
     /// The steps that never started or were interrupted.
     pub not_done: Vec<Step>,
     pub interrupted: bool,
+    /// Why the last save failed, in an apply that was not complete anyway.
+    pub failed_save: Option<anyhow::Error>,
     pub elapsed: Duration,
     /// The chain of steps that decided how long the apply took, first to last.
     pub longest_chain: Vec<(Step, Duration)>,

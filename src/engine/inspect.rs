@@ -3,13 +3,15 @@
 use anyhow::Result;
 
 use super::erased::find;
-use super::{Engine, FieldChange, Graph, Health, Outputs, State, diff};
+use super::{Engine, FieldChange, Graph, Health, Outputs, Refreshed, State, diff};
 
 pub struct Inspection {
     pub id: String,
     pub kind: String,
     /// `None` if it is gone.
     pub health: Option<Health>,
+    /// Why it could not be read. The rest is then as it was recorded.
+    pub unreadable: Option<anyhow::Error>,
     /// `before` is the live value, and `after` the one that was deployed.
     pub drift: Vec<FieldChange>,
     pub outputs: Outputs,
@@ -19,7 +21,10 @@ pub struct Inspection {
 
 impl<C: Send + Sync> Engine<C> {
     pub async fn inspect(&self, state: &State) -> Result<Vec<Inspection>> {
-        let mut observed = self.refresh(&Graph::default(), state).await?;
+        let Refreshed {
+            mut observed,
+            mut unreadable,
+        } = self.refresh(&Graph::default(), state).await?;
         let mut inspections = Vec::new();
         for (id, record) in &state.resources {
             let kind = find(&self.kinds, &record.kind)?;
@@ -37,6 +42,7 @@ impl<C: Send + Sync> Engine<C> {
                 id: id.clone(),
                 kind: record.kind.clone(),
                 health,
+                unreadable: unreadable.remove(id),
                 drift: drift.unwrap_or_default(),
                 outputs: outputs.unwrap_or_default(),
                 artifact: kind.run.artifact(&record.spec)?,

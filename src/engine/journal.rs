@@ -5,8 +5,8 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use parking_lot::Mutex;
 
-use super::Store;
 use super::state::{KEY, Snapshot, State};
+use super::{Store, history};
 use crate::hint::problem;
 
 pub struct Journal {
@@ -55,10 +55,20 @@ impl Journal {
         Ok(())
     }
 
-    pub(super) async fn discard(&self) -> Result<()> {
-        match &self.saved.lock().await.revision {
-            Some(revision) => self.store.delete(KEY, Some(revision)).await,
-            None => Ok(()),
+    /// The last save. A deploy also keeps a copy, and a destroy that leaves nothing no state.
+    pub(super) async fn finish(&self, destroys: bool) -> Result<()> {
+        let state = self.with(|state| state.clone());
+        if destroys && state.resources.is_empty() {
+            return match &self.saved.lock().await.revision {
+                Some(revision) => self.store.delete(KEY, Some(revision)).await,
+                None => Ok(()),
+            };
         }
+        self.save().await?;
+        if destroys {
+            return Ok(());
+        }
+        let kept = history::keep(self.store.as_ref(), &state).await;
+        kept.context("could not keep a copy of the state")
     }
 }

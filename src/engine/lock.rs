@@ -1,5 +1,8 @@
 //! The leased lock that keeps two runs from writing to one stack.
 
+#[cfg(test)]
+mod tests;
+
 use std::fmt;
 use std::fs::File;
 use std::path::PathBuf;
@@ -8,7 +11,7 @@ use std::task::Poll;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
@@ -16,13 +19,19 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 use uuid::Uuid;
 
-use super::Store;
+use super::{Store, Stored};
 use crate::hint::problem;
 
 const KEY: &str = "lock.json";
 const FORMAT_VERSION: u64 = 1;
 /// Several renewals may fail before the lease runs out.
 const RENEWALS_PER_LEASE: u32 = 6;
+/// A renewal that has no answer after this share of the lease is sent again.
+const TIMEOUTS_PER_LEASE: u32 = 4;
+/// The store tells the time in whole seconds.
+const CLOCK_STEP: SignedDuration = SignedDuration::from_secs(1);
+/// A lease that ends this soon is waited out.
+const SHORT_WAIT: SignedDuration = SignedDuration::from_secs(2);
 const UNLOCK_HINT: &str =
     "if that run is certainly dead, `corelift unlock` clears the lock at once";
 
@@ -33,7 +42,10 @@ pub struct Holder {
     pub who: String,
     pub operation: String,
     pub since: Timestamp,
+    /// By the holder's own clock.
     pub expires: Timestamp,
+    /// From each write. Version 1 locks may lack it.
+    lease_seconds: Option<u64>,
 }
 
 impl fmt::Display for Holder {
@@ -49,12 +61,25 @@ impl fmt::Display for Holder {
 impl Holder {
     /// The system frees a process's file locks when it dies, so on its own machine a killed
     /// holder is known to be dead before its lease ends.
-    fn is_gone(&self) -> bool {
-        let died_here = Uuid::parse_str(&self.id)
+    fn died_here(&self) -> bool {
+        Uuid::parse_str(&self.id)
             .ok()
             .and_then(|id| File::open(liveness_path(id)).ok())
-            .is_some_and(|liveness| liveness.try_lock().is_ok());
-        died_here || self.expires <= Timestamp::now()
+            .is_some_and(|liveness| liveness.try_lock().is_ok())
+    }
+
+    /// What is left of the lease by the store's clock, as the clocks of two machines may differ.
+    fn time_left(&self, stored: &Stored) -> Result<SignedDuration> {
+        if self.died_here() {
+            return Ok(SignedDuration::ZERO);
+        }
+        let ends = match self.lease_seconds {
+            Some(seconds) => stored
+                .written_at
+                .checked_add(Duration::from_secs(seconds))?,
+            None => self.expires,
+        };
+        Ok(ends.duration_since(stored.read_at) + CLOCK_STEP)
     }
 
     fn refusal(&self) -> anyhow::Error {
@@ -72,22 +97,40 @@ fn liveness_path(id: Uuid) -> PathBuf {
     std::env::temp_dir().join(format!("corelift-run-{id}"))
 }
 
-async fn read(store: &dyn Store) -> Result<Option<(Holder, String)>> {
+struct Reading {
+    holder: Holder,
+    revision: String,
+    time_left: SignedDuration,
+}
+
+async fn read(store: &dyn Store) -> Result<Option<Reading>> {
     let Some(stored) = store.get(KEY).await? else {
         return Ok(None);
     };
-    let holder = serde_json::from_slice(&stored.bytes).map_err(|error| {
+    let holder: Holder = serde_json::from_slice(&stored.bytes).map_err(|error| {
         let location = store.location(KEY);
         let what = format!("the lock at {location} cannot be read ({error})");
         problem(what, UNLOCK_HINT)
     })?;
-    Ok(Some((holder, stored.revision)))
+    Ok(Some(Reading {
+        time_left: holder.time_left(&stored)?,
+        holder,
+        revision: stored.revision,
+    }))
 }
 
 /// Who holds the lock, if a living run does.
 pub async fn holder(store: &dyn Store) -> Result<Option<Holder>> {
-    let holder = read(store).await?.map(|(holder, _)| holder);
-    Ok(holder.filter(|holder| !holder.is_gone()))
+    let mut lock = read(store).await?;
+    if let Some(Reading { time_left, .. }) = lock
+        && time_left.is_positive()
+        && time_left <= SHORT_WAIT
+    {
+        tokio::time::sleep(time_left.unsigned_abs()).await;
+        lock = read(store).await?;
+    }
+    let living = lock.filter(|lock| lock.time_left.is_positive());
+    Ok(living.map(|lock| lock.holder))
 }
 
 pub async fn ensure_free(store: &dyn Store) -> Result<()> {
@@ -168,11 +211,9 @@ impl Lease {
 }
 
 pub(super) struct Lock {
-    store: Arc<dyn Store>,
     pub lease: Lease,
     done: CancellationToken,
-    /// Gives the lock's last revision.
-    renewer: AbortOnDropHandle<String>,
+    renewer: AbortOnDropHandle<Renewal>,
     _liveness: NamedTempFile,
 }
 
@@ -191,54 +232,54 @@ impl Lock {
                 operation: claim.operation.clone(),
                 since,
                 expires: since.checked_add(claim.lease)?,
+                lease_seconds: Some(claim.lease.as_secs()),
             };
             let bytes = serde_json::to_vec(&holder)?;
             if let Some(revision) = store.put(KEY, &bytes, replaces.as_deref()).await? {
-                return Ok(Self::held(store, holder, revision, claim.lease, liveness));
+                return Self::held(store, holder, revision, claim.lease, liveness).await;
             }
             replaces = match read(store.as_ref()).await? {
-                Some((other, _)) if !other.is_gone() => return Err(other.refusal()),
-                Some((_, revision)) => Some(revision),
-                None => None,
+                Some(other) if other.time_left.is_positive() => return Err(other.holder.refusal()),
+                other => other.map(|other| other.revision),
             };
         }
     }
 
-    fn held(
+    async fn held(
         store: Arc<dyn Store>,
         holder: Holder,
         revision: String,
         term: Duration,
         liveness: NamedTempFile,
-    ) -> Self {
+    ) -> Result<Self> {
         let lease = Lease {
             expires: Arc::new(Mutex::new(holder.expires)),
             lost: CancellationToken::new(),
         };
-        let done = CancellationToken::new();
-        let renewal = Renewal {
-            store: store.clone(),
+        let was_slow = holder.since.checked_add(term / 2)? < Timestamp::now();
+        let mut renewal = Renewal {
+            store,
             holder,
             revision,
+            is_in_doubt: false,
             term,
             lease: lease.clone(),
         };
-        Self {
+        if was_slow {
+            renewal.renew().await?;
+        }
+        let done = CancellationToken::new();
+        Ok(Self {
             renewer: AbortOnDropHandle::new(tokio::spawn(renewal.repeat(done.clone()))),
-            store,
             lease,
             done,
             _liveness: liveness,
-        }
+        })
     }
 
     pub async fn release(self) -> Result<()> {
         self.done.cancel();
-        let revision = self.renewer.await?;
-        if self.lease.is_lost() {
-            return Ok(());
-        }
-        let released = self.store.delete(KEY, Some(&revision)).await;
+        let released = self.renewer.await?.delete_lock().await;
         released.context("could not release the stack's lock, which will expire by itself")
     }
 }
@@ -255,37 +296,58 @@ struct Renewal {
     store: Arc<dyn Store>,
     holder: Holder,
     revision: String,
+    /// The last write got no answer, so `revision` may be out of date.
+    is_in_doubt: bool,
     term: Duration,
     lease: Lease,
 }
 
 impl Renewal {
-    async fn repeat(mut self, done: CancellationToken) -> String {
-        let lease = self.lease.clone();
-        let interval = self.term / RENEWALS_PER_LEASE;
-        while !lease.is_lost()
-            && (done.run_until_cancelled(tokio::time::sleep(interval)).await).is_some()
-        {
-            if let Err(error) = lease.guard(self.renew()).await {
+    async fn repeat(mut self, done: CancellationToken) -> Self {
+        let (lease, timeout) = (self.lease.clone(), self.term / TIMEOUTS_PER_LEASE);
+        let mut ticks = tokio::time::interval(self.term / RENEWALS_PER_LEASE);
+        ticks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
+        ticks.reset();
+        while !lease.is_lost() && done.run_until_cancelled(ticks.tick()).await.is_some() {
+            let renewal = async { tokio::time::timeout(timeout, self.renew()).await? };
+            if let Err(error) = lease.guard(renewal).await {
                 tracing::debug!("could not renew the lock: {error:#}");
             }
         }
-        self.revision
+        self
     }
 
     async fn renew(&mut self) -> Result<()> {
-        self.holder.expires = Timestamp::now().checked_add(self.term)?;
-        let bytes = serde_json::to_vec(&self.holder)?;
-        if let Some(revision) = self.store.put(KEY, &bytes, Some(&self.revision)).await? {
-            self.revision = revision;
-            *self.lease.expires.lock() = self.holder.expires;
-            return Ok(());
+        while !self.lease.is_lost() {
+            self.holder.expires = Timestamp::now().checked_add(self.term)?;
+            let bytes = serde_json::to_vec(&self.holder)?;
+            self.is_in_doubt = true;
+            if let Some(revision) = self.store.put(KEY, &bytes, Some(&self.revision)).await? {
+                (self.revision, self.is_in_doubt) = (revision, false);
+                *self.lease.expires.lock() = self.holder.expires;
+                break;
+            }
+            self.find_revision().await?;
         }
+        Ok(())
+    }
+
+    /// A write that got no answer may have gone through.
+    async fn find_revision(&mut self) -> Result<()> {
         match read(self.store.as_ref()).await? {
-            // An earlier renewal went through although it was reported as failed.
-            Some((holder, revision)) if holder.id == self.holder.id => self.revision = revision,
+            Some(lock) if lock.holder.id == self.holder.id => self.revision = lock.revision,
             _ => self.lease.lost.cancel(),
         }
         Ok(())
+    }
+
+    async fn delete_lock(mut self) -> Result<()> {
+        if self.is_in_doubt && !self.lease.is_lost() {
+            self.find_revision().await?;
+        }
+        if self.lease.is_lost() {
+            return Ok(());
+        }
+        self.store.delete(KEY, Some(&self.revision)).await
     }
 }

@@ -1,5 +1,8 @@
 //! Reads what exists now. Writes nothing.
 
+#[cfg(test)]
+mod tests;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result};
@@ -9,6 +12,7 @@ use serde_json::Value;
 use super::erased::find;
 use super::graph::{Graph, field};
 use super::reference::{fill, has_unknown};
+use super::step::Interrupted;
 use super::{Engine, Live, Outputs, State};
 
 /// Enough for the usual stack to be read in one wave, and few enough to leave sockets to spare.
@@ -16,6 +20,13 @@ const READS_AT_ONCE: usize = 64;
 
 /// Each resource that was found, by id.
 pub type Observed = BTreeMap<String, Live<Value>>;
+
+#[derive(Default)]
+pub struct Refreshed {
+    pub observed: Observed,
+    /// Recorded resources that could not be read. `observed` has them as they were recorded.
+    pub unreadable: BTreeMap<String, anyhow::Error>,
+}
 
 struct Lookup<'a> {
     id: &'a str,
@@ -27,8 +38,11 @@ struct Lookup<'a> {
 impl<C: Send + Sync> Engine<C> {
     /// Reads every recorded resource at once, then looks by name for those that are not recorded,
     /// each as soon as its parents have been found.
-    pub async fn refresh(&self, graph: &Graph, state: &State) -> Result<Observed> {
-        let mut observed = self.read_recorded(state).await?;
+    pub async fn refresh(&self, graph: &Graph, state: &State) -> Result<Refreshed> {
+        let Refreshed {
+            mut observed,
+            unreadable,
+        } = self.read_recorded(state).await?;
         let mut asked: BTreeSet<&str> = state.resources.keys().map(String::as_str).collect();
         let mut early = Vec::new();
         loop {
@@ -65,19 +79,53 @@ impl<C: Send + Sync> Engine<C> {
         });
         let again = self.read_all(again.collect()).await?;
         observed.extend(again);
-        Ok(observed)
+        Ok(Refreshed {
+            observed,
+            unreadable,
+        })
     }
 
     /// What is missing gets a second look, as a read can miss what was made a moment ago. To
     /// believe it would orphan that resource in a destroy, or make a second one in a deploy.
-    async fn read_recorded(&self, state: &State) -> Result<Observed> {
-        let mut observed = self.read_all(unseen(state, &Observed::new())).await?;
-        let missing = unseen(state, &observed);
-        if !missing.is_empty() {
-            tokio::time::sleep(self.read_lag).await;
-            observed.extend(self.read_all(missing).await?);
+    async fn read_recorded(&self, state: &State) -> Result<Refreshed> {
+        let mut refreshed = Refreshed::default();
+        self.read_unseen(state, &mut refreshed).await?;
+        // Then the fault lies with the credentials or the network, and not with a resource.
+        if refreshed.unreadable.len() == state.resources.len()
+            && let Some((_, error)) = refreshed.unreadable.pop_first()
+        {
+            return Err(error);
         }
-        Ok(observed)
+        if refreshed.observed.len() < state.resources.len() {
+            tokio::time::sleep(self.read_lag).await;
+            self.read_unseen(state, &mut refreshed).await?;
+        }
+        Ok(refreshed)
+    }
+
+    async fn read_unseen(&self, state: &State, refreshed: &mut Refreshed) -> Result<()> {
+        let lookups = unseen(state, &refreshed.observed).into_iter();
+        let reads: Vec<_> = lookups
+            .map(|one| async move { (one.id, self.read_one(one).await) })
+            .collect();
+        let mut reads = stream::iter(reads).buffer_unordered(READS_AT_ONCE);
+        while let Some((id, read)) = reads.next().await {
+            let record = &state.resources[id];
+            find(&self.kinds, &record.kind)?;
+            match read {
+                Ok(found) => refreshed.observed.extend(found),
+                // With no outputs, the record does not show that it exists or is ours.
+                Err(error) if record.outputs.is_empty() || Interrupted::caused(&error) => {
+                    return Err(error);
+                }
+                Err(error) => {
+                    let recorded = Live::new(record.spec.clone(), record.outputs.clone());
+                    refreshed.observed.insert(id.to_owned(), recorded);
+                    refreshed.unreadable.insert(id.to_owned(), error);
+                }
+            }
+        }
+        Ok(())
     }
 
     async fn read_all(&self, lookups: Vec<Lookup<'_>>) -> Result<Observed> {

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::graph::Node;
-use super::{Outputs, Pending, Store, diff};
-use crate::hint::problem;
+use super::{Outputs, Pending, Store, diff, history};
+use crate::hint::{problem, with_hint};
 
 pub(super) const KEY: &str = "state.json";
 const FORMAT_VERSION: u64 = 2;
@@ -18,6 +18,9 @@ pub struct State {
     format_version: u64,
     pub resources: BTreeMap<String, Record>,
     pub outputs: Outputs,
+    /// Who deployed the stack, and from where. The engine only carries it along.
+    #[serde(default, skip_serializing_if = "Value::is_null")]
+    pub provenance: Value,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -61,6 +64,7 @@ impl Default for State {
             format_version: FORMAT_VERSION,
             resources: BTreeMap::new(),
             outputs: Outputs::new(),
+            provenance: Value::Null,
         }
     }
 }
@@ -138,23 +142,48 @@ impl Snapshot {
         let Some(stored) = store.get(KEY).await? else {
             return Ok(Self::default());
         };
+        let state = match parse(&stored.bytes, &store.location(KEY)) {
+            Err(error) if error.is::<Corrupt>() => {
+                return Err(with_hint(error, remedy(store).await?));
+            }
+            state => state?,
+        };
         Ok(Self {
-            state: parse(&stored.bytes, &store.location(KEY))?,
+            state,
             revision: Some(stored.revision),
         })
     }
 }
 
-fn parse(bytes: &[u8], location: &str) -> Result<State> {
+#[derive(Debug, thiserror::Error)]
+#[error("the state at {location} is corrupt ({reason}); nothing was changed")]
+struct Corrupt {
+    location: String,
+    reason: serde_json::Error,
+}
+
+async fn remedy(store: &dyn Store) -> Result<String> {
+    Ok(match history::newest_key(store).await? {
+        Some(key) => format!(
+            "restore the copy from the last deploy: aws s3 cp {} {}",
+            store.location(&key),
+            store.location(KEY)
+        ),
+        None => {
+            "restore that object, or delete it: corelift then finds its resources by name and tag"
+                .into()
+        }
+    })
+}
+
+pub(super) fn parse(bytes: &[u8], location: &str) -> Result<State> {
     #[derive(Deserialize)]
     struct Versioned {
         format_version: u64,
     }
-    let corrupt = |error: serde_json::Error| {
-        problem(
-            format!("the state at {location} is corrupt ({error}); nothing was changed"),
-            "restore that object, or delete it: corelift then finds its resources by name and tag",
-        )
+    let corrupt = |reason| Corrupt {
+        location: location.to_owned(),
+        reason,
     };
     let Versioned { format_version } = serde_json::from_slice(bytes).map_err(corrupt)?;
     if format_version > FORMAT_VERSION {

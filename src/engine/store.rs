@@ -1,13 +1,20 @@
 //! Where state and the lock live: a store of small documents with conditional writes.
 
+#[cfg(test)]
+pub mod memory;
+
 use anyhow::Result;
 use async_trait::async_trait;
+use jiff::Timestamp;
 
 /// A stored document, and the token that a conditional write must quote to replace it.
 #[derive(Clone, Debug)]
 pub struct Stored {
     pub bytes: Vec<u8>,
     pub revision: String,
+    /// Both by the store's clock, which all machines share, to the second.
+    pub written_at: Timestamp,
+    pub read_at: Timestamp,
 }
 
 #[async_trait]
@@ -17,6 +24,9 @@ pub trait Store: Send + Sync {
 
     /// `None` when the document, or the whole store, does not exist. Writes nothing.
     async fn get(&self, key: &str) -> Result<Option<Stored>>;
+
+    /// The keys that start with `prefix`, in order.
+    async fn list(&self, prefix: &str) -> Result<Vec<String>>;
 
     /// Makes the store exist. Safe to repeat; refuses a store that is somebody else's.
     async fn prepare(&self) -> Result<()>;

@@ -9,6 +9,7 @@ use crate::aws::{self, Place};
 use crate::deploy::Deployed;
 use crate::engine::lock::{self, Holder};
 use crate::engine::{FieldChange, Health, Inspection};
+use crate::hint::explain;
 use crate::stack::address;
 
 #[derive(Serialize)]
@@ -25,7 +26,7 @@ pub struct Status {
 pub struct Resource {
     pub id: String,
     pub kind: String,
-    /// `ready`, `busy`, `deleting`, `failed` or `missing`.
+    /// `ready`, `busy`, `deleting`, `failed`, `missing` or `unreadable`.
     pub health: &'static str,
     /// The service's own status or reason.
     pub detail: Option<String>,
@@ -41,9 +42,14 @@ impl Resource {
             health,
             drift,
             outputs,
+            unreadable,
             ..
         } = inspection;
         let (health, detail) = match health {
+            _ if unreadable.is_some() => (
+                "unreadable",
+                unreadable.map(|error| explain(&error).causes.join(": ")),
+            ),
             None => ("missing", None),
             Some(Health::Ready) => ("ready", None),
             Some(Health::Deleting) => ("deleting", None),
@@ -69,10 +75,8 @@ impl Resource {
 impl Status {
     pub async fn of(deployed: &Deployed) -> Result<Self> {
         let session = &deployed.session;
-        let (inspections, lock) = tokio::try_join!(
-            deployed.inspect(|_| true),
-            lock::holder(session.store.as_ref())
-        )?;
+        let (inspections, lock) =
+            tokio::try_join!(deployed.inspect_all(), lock::holder(session.store.as_ref()))?;
         let mut versions = BTreeMap::new();
         for inspection in &inspections {
             let version = match inspection.id.as_str() {

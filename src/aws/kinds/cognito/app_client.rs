@@ -6,6 +6,7 @@ use super::user_pool::in_pool;
 use crate::aws::kinds::prelude::*;
 
 const REFRESH_FLOW: &str = "ALLOW_REFRESH_TOKEN_AUTH";
+const MACHINE_FLOW: &str = "client_credentials";
 /// The pool's own users, as against a federated provider's.
 const OWN_USERS: &str = "COGNITO";
 const SCOPE_NOT_YET: &[Symptom] = &[("ScopeDoesNotExist", "")];
@@ -46,7 +47,7 @@ impl AppClient {
     pub fn machine(pool_id: String, name: String, scopes: Vec<String>) -> Self {
         Self {
             has_secret: true,
-            oauth_flows: vec!["client_credentials".into()],
+            oauth_flows: vec![MACHINE_FLOW.into()],
             // An empty list would turn on Cognito's default flows.
             sign_in_flows: vec![REFRESH_FLOW.into()],
             scopes,
@@ -93,7 +94,9 @@ impl Kind for AppClient {
         let spec = Self {
             pool_id: self.pool_id.clone(),
             name: text(client.client_name()),
-            has_secret: client.client_secret.is_some(),
+            // A rotated secret is not shown, but Cognito allows this flow only with a secret.
+            has_secret: client.client_secret.is_some()
+                || strings(client.allowed_o_auth_flows()).contains(&MACHINE_FLOW.into()),
             oauth_flows: if usable {
                 strings(client.allowed_o_auth_flows())
             } else {
@@ -236,6 +239,8 @@ impl Described for AppClient {
             in_pool()
                 .read("DescribeUserPoolClient ListUserPoolClients")
                 .write("CreateUserPoolClient UpdateUserPoolClient DeleteUserPoolClient"),
+            // For a machine client whose secret was rotated.
+            in_pool().write("AddUserPoolClientSecret DeleteUserPoolClientSecret"),
         ]
     }
 }
