@@ -113,7 +113,7 @@ def start(bundle: Bundle) -> Figure:
     pairs = [(bundle.seconds("-e", ""), bundle.seconds(HOST, bundle.path)) for _ in range(15)]
     bare, loaded = (min(times) for times in zip(*pairs, strict=True))
     against = f"bare Node: {loaded * 1000:.0f} ms against {bare * 1000:.0f} ms"
-    return figure("Bridge: start, with everything loaded", loaded / bare, "times", against, 4)
+    return figure("Bridge: start, with everything loaded", loaded / bare, "times", against, 6)
 
 
 def replay(bundle: Bundle, user: User) -> list[Figure]:

@@ -1,5 +1,4 @@
 // How the bridge is bundled. Lambda parses and runs all of it on each cold start, so it is kept lean.
-import { readFile } from "node:fs/promises";
 import { fileURLToPath } from "node:url";
 
 /**
@@ -36,12 +35,6 @@ const leaveOut = {
   },
 };
 
-/** Schemas that AG-UI's generated code builds hundreds of times over. They never change. */
-const REPEATED_SCHEMA =
-  /z\.(string\(\)|int\(\)\.min\(-?\d+\)\.max\(\d+\)|any\(\)\.refine\(\(value\) => value !== null\))(\.optional\(\))?|\b\w+Schema\.optional\(\)/g;
-/** Marked as free of side effects, a schema that nothing uses is left out. */
-const SCHEMA_DEFINITION = /^(const \w+Schema = )(z\.[^]*?);$/gm;
-
 const trim = {
   name: "trim",
   setup(bundler) {
@@ -49,14 +42,6 @@ const trim = {
     bundler.onLoad({ filter: /zod.v4.locales.index\.js$/ }, () => ({
       contents: 'export { default as en } from "./en.js";',
     }));
-    bundler.onLoad({ filter: /@ag-ui.core.dist.schemas\.mjs$/ }, async ({ path }) => {
-      const source = await readFile(path, "utf8");
-      const once = (schema) => `(built[${JSON.stringify(schema)}] ??= ${schema})`;
-      const lean = source
-        .replace(SCHEMA_DEFINITION, "$1/* @__PURE__ */ (() => $2)();")
-        .replace(REPEATED_SCHEMA, once);
-      return { contents: `const built = {};\n${lean}` };
-    });
     // This package builds a catalogue of components when it loads, whether or not it is used.
     bundler.onResolve({ filter: /^\./ }, async ({ path, importer, kind, resolveDir }) =>
       /@copilotkit.shared/.test(importer)

@@ -162,17 +162,18 @@ def break_writes(stack):
 
 @pytest.mark.parametrize("fault", ["throttle", pytest.param("lose_reply", marks=pytest.mark.slow)])
 def test_a_write_that_is_throttled_or_unanswered_is_retried(stack, ada, thread, break_writes, fault):
-    def writes_of_a_run():
+    def writes_of_a_run(**position):
         ada.request("DELETE", f"/threads/{thread}")
         before = stack.writes()
+        if position:
+            break_writes(fault, times=2, **position)
         assert types(ada.run(thread))[-1] == "RUN_FINISHED"
         assert contents(ada.messages(thread)) == ["hi", "Hello."]
         return stack.writes() - before
 
     least = min(writes_of_a_run() for _ in range(2))
     for position in range(least):
-        break_writes(fault, operation="PutItem", after=position, times=2)
-        assert writes_of_a_run() > least
+        assert writes_of_a_run(after=position) > least
 
 
 def test_a_write_that_fails_is_reported(stack, ada, thread, break_writes):

@@ -18,6 +18,9 @@ SESSION = "x-amzn-bedrock-agentcore-runtime-session-id"
 ROUTES = [
     ("GET", "/info"),
     ("GET", "/threads"),
+    ("GET", "/threads/t"),
+    ("PATCH", "/threads/t"),
+    ("PATCH", "/threads/t/state"),
     ("DELETE", "/threads/t"),
     ("POST", "/agent/default/run"),
     ("POST", "/agent/default/connect"),
@@ -76,6 +79,7 @@ def test_another_user_gets_nothing_from_a_thread_id(ada, bob, thread, gate):
         assert not bob.stop(thread)
         own = bob.run(thread, [{"tell": True}], messages=[said("mine")])
         assert [message["content"] for message in own[1].event["value"]["messages"]] == ["mine"]
+        assert bob.request("GET", "/threads?search=private").json()["threads"] == []
         bob.request("DELETE", f"/threads/{thread}")
         gate.open()
         assert "outcome" not in list(frames)[-1].event

@@ -4,9 +4,14 @@ export class Refusal extends Error {
     readonly status: number,
     readonly code: string,
     message: string,
+    readonly retryAfterSeconds?: number,
   ) {
     super(message);
   }
+}
+
+export function threadDeleted(): Refusal {
+  return new Refusal(410, "thread_deleted", "This conversation was deleted.");
 }
 
 /** Why a run ended early. It reaches the client as `RUN_ERROR`. */

@@ -8,7 +8,11 @@ export const MAX_BODY_BYTES = 4 * MIB;
 export const MAX_NESTING = 100;
 /** The official client gives up on a frame at 10 MiB. */
 export const MAX_EVENT_CHARS = 8 * MIB;
+/** A longer conversation is sent in parts: a character can take three bytes. */
+export const MAX_SNAPSHOT_CHARS = 3 * MIB;
 export const THREADS_PER_PAGE = 50;
+/** A search reads each conversation, so a page of one looks at this many and may find none. */
+export const THREADS_SEARCHED_PER_PAGE = 200;
 
 export const timing = {
   /** How long a dead Lambda can hold its thread. Allows for two missed renewals. */
@@ -28,7 +32,13 @@ export const timing = {
   /** Given to an agent to clean up after its last event. */
   drainMs: 2_000,
   /** How long a stop request waits for the thread to become free. */
-  stopMs: 3_000,
+  stopMs: 5_000,
+  /** Given to AgentCore to stop a session. It fits inside `closingMs` and `stopMs`. */
+  stopSessionMs: 3_000,
+  /** Memory deletes five of a session's events in a second. */
+  eraseEventMs: 200,
+  /** How long after a delete Memory may still extract records. No Lambda is erasing by then. */
+  settleMs: 20 * 60_000,
   /** Well inside the shortest idle limit of API Gateway, which is 30 seconds. */
   heartbeatMs: 15_000,
 };

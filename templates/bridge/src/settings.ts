@@ -1,45 +1,52 @@
-import type { Connection } from "./store/dynamodb-api";
+import type { Connection } from "./aws";
+import type { Runtime } from "./run/session";
+import type { RunLimits } from "./store/account";
 
-export interface Settings {
-  agentUrl: string;
+export interface Settings extends Runtime, RunLimits {
   tableName: string;
+  memoryId?: string;
   issuer: string;
   clientIds: string[];
   allowedOrigins: string[];
-  /** Days that a thread is kept after its last run; 0 keeps it for ever. */
+  /** Days that a thread is kept after its last change; 0 keeps it for ever. */
   retentionDays: number;
 }
 
-const DEFAULT_RETENTION_DAYS = 30;
-
 export function readSettings(env: NodeJS.ProcessEnv): Settings {
-  const retentionDays = Number(env.RETENTION_DAYS || DEFAULT_RETENTION_DAYS);
-  if (!Number.isInteger(retentionDays) || retentionDays < 0) {
-    throw new Error(`RETENTION_DAYS must be a whole number of days, not "${env.RETENTION_DAYS}".`);
-  }
   return {
     agentUrl: required(env, "AGENTCORE_AG_UI_URL"),
+    release: env.RELEASE,
     tableName: required(env, "TABLE_NAME"),
+    memoryId: env.MEMORY_ID,
     issuer: required(env, "COGNITO_ISSUER"),
     clientIds: list(required(env, "COGNITO_CLIENT_IDS")),
     allowedOrigins: list(env.ALLOWED_ORIGINS ?? ""),
-    retentionDays,
+    retentionDays: wholeNumber(env, "RETENTION_DAYS", 90),
+    concurrentRuns: wholeNumber(env, "CONCURRENT_RUNS", 8),
+    runsPerDay: wholeNumber(env, "RUNS_PER_DAY", 2_000),
   };
 }
 
 /** From the variables that Lambda sets for the function's role, and the AWS SDKs' endpoint settings. */
-export function readConnection(env: NodeJS.ProcessEnv): Connection {
+export function readConnection(env: NodeJS.ProcessEnv, service: string): Connection {
   const region = required(env, "AWS_REGION");
   return {
+    service,
     endpoint:
-      env.AWS_ENDPOINT_URL_DYNAMODB ||
+      env[`AWS_ENDPOINT_URL_${service.toUpperCase().replace("-", "_")}`] ||
       env.AWS_ENDPOINT_URL ||
-      `https://dynamodb.${region}.amazonaws.com`,
+      `https://${service}.${region}.amazonaws.com`,
     region,
     accessKeyId: required(env, "AWS_ACCESS_KEY_ID"),
     secretAccessKey: required(env, "AWS_SECRET_ACCESS_KEY"),
     sessionToken: env.AWS_SESSION_TOKEN,
   };
+}
+
+function wholeNumber(env: NodeJS.ProcessEnv, name: string, byDefault: number): number {
+  const value = Number(env[name] || byDefault);
+  if (Number.isInteger(value) && value >= 0) return value;
+  throw new Error(`${name} must be a whole number, not "${env[name]}".`);
 }
 
 function required(env: NodeJS.ProcessEnv, name: string): string {

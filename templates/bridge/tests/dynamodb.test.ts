@@ -5,7 +5,7 @@ import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
 import { test, type TestContext } from "node:test";
 import { DynamoTable } from "../src/store/dynamodb";
-import { DynamoApi } from "../src/store/dynamodb-api";
+import { AwsService } from "../src/aws";
 
 const KEY = { pk: "p", sk: "s" };
 const STORED = { pk: { S: "p" }, sk: { S: "s" } };
@@ -26,7 +26,8 @@ async function tableAnswering(t: TestContext, ...answers: [number, object][]) {
   await once(server.listen(0, "127.0.0.1"), "listening");
   t.after(() => server.close().closeAllConnections());
   const endpoint = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
-  const api = new DynamoApi({
+  const api = new AwsService({
+    service: "dynamodb",
     endpoint,
     region: "us-east-1",
     accessKeyId: "a",

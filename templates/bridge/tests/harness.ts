@@ -8,6 +8,8 @@ import type { TestContext } from "node:test";
 import { HttpAgent, type RunAgentInput } from "@ag-ui/client";
 import { createRoutes } from "../src/http/routes";
 import { timing } from "../src/limits";
+import type { Memory } from "../src/memory/memory";
+import { SESSION_HEADER } from "../src/run/session";
 import { MemoryTable } from "./memory-table";
 
 Object.assign(timing, {
@@ -63,12 +65,18 @@ export function gate() {
   return { opened: new Promise<void>((resolve) => (open = resolve)), open };
 }
 
-export async function startBridge(t: TestContext) {
+export async function startBridge(t: TestContext, memory?: Memory) {
+  const logged = t.mock.method(console, "log", () => undefined).mock;
   t.mock.method(console, "error", () => undefined);
   const table = new MemoryTable();
   const received: { headers: IncomingHttpHeaders; input: RunAgentInput }[] = [];
   const scripts: Script[] = [];
+  const stopped: unknown[] = [];
   const agent = createServer(async (request, response) => {
+    if (request.url === "/stopruntimesession") {
+      stopped.push(request.headers[SESSION_HEADER]);
+      return response.end();
+    }
     received.push({ headers: request.headers, input: (await json(request)) as RunAgentInput });
     response.setHeader("content-type", "text/event-stream");
     let started = false;
@@ -89,17 +97,23 @@ export async function startBridge(t: TestContext) {
     clientIds: [],
     allowedOrigins: ["https://app.example"],
     retentionDays: 30,
+    release: "1",
+    concurrentRuns: 8,
+    runsPerDay: 2_000,
   };
   const verifier = {
     userOf: async (header: string | null) => header!.slice(14),
     warm: async () => {},
   };
-  const routes = createRoutes(settings, table, verifier);
-  const pending: Promise<void>[] = [];
+  const routes = createRoutes({ settings, table, verifier, memory });
+  const pending: Promise<unknown>[] = [];
 
   const bridge = {
     table,
+    settings,
     received,
+    stopped,
+    logLines: () => logged.calls.map((call) => JSON.parse(call.arguments[0])),
     scripts,
     timeLimitMs: 20_000,
     idle: () => Promise.all(pending),
@@ -122,6 +136,13 @@ export async function startBridge(t: TestContext) {
     connect(headers: Record<string, string> = {}) {
       const body = { threadId: "t", runId: "c", messages: [] };
       return framesOf(bridge.request("POST", "/agent/default/connect", body, headers));
+    },
+    async json(method: string, path: string, body?: unknown) {
+      const response = await bridge.request(method, path, body);
+      return { status: response.status, ...((await response.json()) as object) } as Record<
+        string,
+        unknown
+      >;
     },
     history: async () => seenBy(await bridge.connect()),
     /** Starts a run that sends `first`, and `rest` once it is released. */

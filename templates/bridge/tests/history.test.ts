@@ -147,15 +147,13 @@ test("an event larger than an item is replayed whole, and deleted whole", async 
   );
   assert.equal(copies.length, 1);
   await bridge.request("DELETE", "/threads/t");
-  assert.equal(bridge.table.items.size, 0);
+  assert.deepEqual(bridge.table.content(), []);
 });
 
 test("an expired thread is gone before the table has removed it", async (t) => {
   const bridge = await startBridge(t);
   await bridge.run(text("a1", "x"));
-  assert.ok(
-    [...bridge.table.items.values()].every((item) => Number(item.expiresAt) > Date.now() / 1000),
-  );
+  assert.ok(bridge.table.content().every((item) => Number(item.expiresAt) > Date.now() / 1000));
   bridge.table.items.get("user#ada t")!.expiresAt = 1;
   assert.deepEqual(await (await bridge.request("GET", "/threads")).json(), {
     threads: [],
@@ -168,7 +166,7 @@ test("a newer format is refused by name and left alone", async (t) => {
   const bridge = await startBridge(t);
   await bridge.run([]);
   bridge.table.items.get("user#ada t")!.format = 2;
-  const writes = bridge.table.writes;
+  const before = structuredClone(bridge.table.content());
   assert.match(String((await bridge.run([]))[0]!.event.message), /format 2 .* format 1/);
-  assert.equal(bridge.table.writes, writes);
+  assert.deepEqual(structuredClone(bridge.table.content()), before);
 });

@@ -7,7 +7,7 @@ const MAX_ITEM_BYTES = 400 * 1024;
 export class MemoryTable implements Table {
   readonly items = new Map<string, Item>();
   writes = 0;
-  beforeWrite: () => void | Promise<void> = () => undefined;
+  beforeWrite: (key: Key) => void | Promise<void> = () => undefined;
 
   async get(key: Key) {
     await turn();
@@ -21,6 +21,25 @@ export class MemoryTable implements Table {
 
   update(key: Key, changes: Fields, expected: Fields) {
     return this.write(key, expected, (item) => Object.assign(item!, changes));
+  }
+
+  async upsert(key: Key, changes: Fields, added: Record<string, number> = {}) {
+    let result!: Item;
+    await this.write(key, {}, (item = { ...key }) => {
+      for (const [name, value] of Object.entries(changes)) {
+        if (value === undefined) delete item[name];
+        else item[name] = value;
+      }
+      for (const [name, more] of Object.entries(added)) item[name] = Number(item[name] ?? 0) + more;
+      this.items.set(nameOf(key), item);
+      result = structuredClone(item);
+    });
+    return result;
+  }
+
+  /** What is stored of threads, tombstones aside. */
+  content() {
+    return [...this.items.values()].filter((item) => item.data || item.threadId);
   }
 
   async remove(key: Key, expected: Fields = {}) {
@@ -45,7 +64,7 @@ export class MemoryTable implements Table {
 
   private async write(key: Key, expected: Fields, change: (item?: Item) => void) {
     await turn();
-    await this.beforeWrite();
+    await this.beforeWrite(key);
     this.writes++;
     const item = this.items.get(nameOf(key));
     const holds = Object.entries(expected).every(([name, value]) => item?.[name] === value);

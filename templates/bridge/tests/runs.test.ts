@@ -91,6 +91,7 @@ for (const [index, [code, script]] of FAILURES.entries()) {
     const replayed = await bridge.connect();
     assert.deepEqual(last(replayed).metadata, {
       lastRunError: { code, message: last(frames).message },
+      endings: { [(await seenBy(replayed)).messages.at(-1)!.id]: "failed" },
     });
     assert.equal((await seenBy(replayed)).messages[1]!.content, "half");
   });
@@ -162,7 +163,9 @@ test("whichever write fails, the client is told and the thread goes on", async (
   for (let failing = 1; failing <= 5; failing++) {
     const bridge = await startBridge(t);
     let writes = 0;
-    bridge.table.beforeWrite = () => assert.notEqual(++writes, failing);
+    bridge.table.beforeWrite = ({ sk }) => {
+      if (sk !== "account") assert.notEqual(++writes, failing);
+    };
     assert.equal(
       last(await bridge.run(text("a1", "x"))).code,
       "STORAGE_FAILED",
@@ -179,7 +182,7 @@ test("deleting a thread in mid-run ends the run and leaves nothing", async (t) =
   const run = await bridge.hold(HALF, REST);
   await bridge.request("DELETE", "/threads/t");
   assert.equal(last(await run.frames).code, "THREAD_DELETED");
-  assert.equal(bridge.table.items.size, 0);
+  assert.deepEqual(bridge.table.content(), []);
 });
 
 test("a run that ends just after its thread was deleted leaves nothing either", async (t) => {
@@ -188,7 +191,7 @@ test("a run that ends just after its thread was deleted leaves nothing either", 
   await bridge.request("DELETE", "/threads/t");
   run.release();
   await run.frames;
-  assert.equal(bridge.table.items.size, 0);
+  assert.deepEqual(bridge.table.content(), []);
 });
 
 test("a thousand tokens take few writes", async (t) => {

@@ -1,5 +1,6 @@
 // Folds events into messages and state as an AG-UI client does. The official client copies the
 // whole history for every token, which a long thread cannot afford on each run.
+import { isDeepStrictEqual } from "node:util";
 import {
   type AGUIEvent,
   type AssistantMessage,
@@ -23,13 +24,22 @@ export interface Saved {
   /** Set while interrupts wait for an answer. */
   outcome?: RunFinishedOutcome;
   lastRunError?: { code?: string; message: string };
+  /** How each run that did not finish ended, by the id of its last message. */
+  endings?: Record<string, Ending>;
+  /** The state after each of the latest runs that changed it, to merge a stale client's from. */
+  earlierStates?: { after: string; state: unknown }[];
+  /** The ids of the latest edits to the state. */
+  edits?: string[];
 }
+
+export type Ending = "stopped" | "failed";
 
 /** These describe a run in progress and would mislead if played again. */
 const PASSING_EVENTS = new Set(["PredictState", "parlant.status"]);
 /** LangGraph's interrupt before AG-UI had its own: it holds until the next run. */
 const LEGACY_INTERRUPT = "on_interrupt";
 const MAX_CUSTOM_EVENTS = 1_000;
+const MAX_EARLIER_STATES = 10;
 
 export class Conversation {
   /** The last full snapshot, to which a run that ends badly falls back. */
@@ -112,18 +122,20 @@ export class Conversation {
         break;
       case EventType.RUN_FINISHED:
         if (event.outcome?.type === "interrupt") saved.outcome = event.outcome;
-        this.endRun(event.outcome?.type === "cancelled");
+        this.endRun(event.outcome?.type === "cancelled" ? "stopped" : undefined);
         break;
       case EventType.RUN_ERROR:
         saved.lastRunError = { code: event.code, message: event.message };
-        this.endRun(true);
+        this.endRun("failed");
         break;
     }
     if (event.metadata) this.annotate(event);
   }
 
-  hasResult(toolCallId: string): boolean {
-    return this.saved.messages.some((m) => m.role === "tool" && m.toolCallId === toolCallId);
+  unansweredCalls(): ToolCall[] {
+    const { messages } = this.saved;
+    const answered = new Set(messages.map((m) => m.role === "tool" && m.toolCallId));
+    return messages.flatMap(callsOf).filter(({ id }) => !answered.has(id));
   }
 
   // Both search from the end, where the target of a delta nearly always is.
@@ -154,15 +166,23 @@ export class Conversation {
     if (target) target.metadata = { ...target.metadata, ...event.metadata };
   }
 
-  private endRun(early: boolean): void {
+  private endRun(ending: Ending | undefined): void {
     const { saved } = this;
     saved.messages = withResults(saved.messages, []);
     saved.custom = saved.custom.slice(-MAX_CUSTOM_EVENTS);
-    if (!early) return;
-    saved.state = this.confirmedState;
-    // Half-written arguments would make the model refuse the thread from here on.
-    for (const call of saved.messages.flatMap(callsOf)) {
-      if (!isJson(call.function.arguments)) call.function.arguments = "{}";
+    const last = saved.messages.at(-1)?.id ?? "";
+    if (ending) {
+      saved.endings = { ...saved.endings, [last]: ending };
+      saved.state = this.confirmedState;
+      // Half-written arguments would make the model refuse the thread from here on.
+      for (const call of saved.messages.flatMap(callsOf)) {
+        if (!isJson(call.function.arguments)) call.function.arguments = "{}";
+      }
+    }
+    const earlier = saved.earlierStates ?? [];
+    if (!isDeepStrictEqual(earlier.at(-1)?.state, saved.state)) {
+      const latest = { after: last, state: saved.state };
+      saved.earlierStates = [...earlier, latest].slice(-MAX_EARLIER_STATES);
     }
   }
 }

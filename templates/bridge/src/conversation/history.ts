@@ -15,13 +15,16 @@ export function unseen(sent: Message[], known: Message[]): Message[] {
 }
 
 /**
- * The history for a new run. A client can be behind, or send only its new turn, so what it adds
- * goes after what is stored. One that adds nothing is asking again from the point that it sent.
+ * The history for a request that adds nothing. It ends at the last message that was sent, in the
+ * words sent; or, if none was, at the last that the model had to answer.
  */
-export function merge(stored: Message[], sent: Message[], resuming: boolean): Message[] {
-  const added = unseen(sent, stored);
-  const askingAgain = added.length === 0 && sent.length > 0 && !resuming;
-  return withResults(askingAgain ? sent : [...stored, ...added], stored);
+export function askAgain(stored: Message[], sent: Message[]): Message[] {
+  const last = sent.at(-1);
+  const end = stored.findLastIndex(({ id, role }) =>
+    last ? id === last.id : role === "user" || role === "tool",
+  );
+  const reworded = new Map(sent.filter(({ role }) => role === "user").map((m) => [m.id, m]));
+  return stored.slice(0, end + 1).map((message) => reworded.get(message.id) ?? message);
 }
 
 /**
@@ -45,16 +48,25 @@ export function withResults(messages: Message[], known: Message[]): Message[] {
 }
 
 function standIn(toolCallId: string): ToolMessage {
-  return { id: `${toolCallId}-result`, role: "tool", toolCallId, content: NO_RESULT };
+  const metadata = { status: "skipped" };
+  return { id: `${toolCallId}-result`, role: "tool", toolCallId, content: NO_RESULT, metadata };
+}
+
+/** What the user or the assistant said in a message. */
+export function textOf(message: Message): string {
+  if (message.role !== "user" && message.role !== "assistant") return "";
+  const content = message.content ?? "";
+  if (typeof content === "string") return content;
+  return content.map((part) => (part.type === "text" ? part.text : "")).join(" ");
 }
 
 /** The start of the first thing that the user said. */
 export function titleOf(messages: Message[]): string {
-  const content = messages.find((message) => message.role === "user")?.content ?? "";
-  const text =
-    typeof content === "string"
-      ? content
-      : content.map((part) => (part.type === "text" ? part.text : "")).join(" ");
+  const first = messages.find((message) => message.role === "user");
+  return first ? asTitle(textOf(first)) : "";
+}
+
+export function asTitle(text: string): string {
   const line = text
     .trim()
     .slice(0, 4 * TITLE_LENGTH)

@@ -13,32 +13,38 @@ import { Observable } from "rxjs";
 import { timing } from "../limits";
 import { AgentCoreAgent } from "../run/agent";
 import { storageFailure } from "../run/closing";
-import type { Cursor, Send } from "../run/frames";
+import { type Cursor, isTerminal, type Send } from "../run/frames";
 import { replay } from "../run/replay";
 import { runThread } from "../run/run";
+import type { Slot } from "../store/account";
 import { isRunning } from "../store/thread";
-import type { Threads } from "../store/threads";
-import type { Invocation } from "./lambda";
+import type { Caller } from "./caller";
 
-/** One verified request. `threads` reaches that user's threads and nobody else's. */
-export interface Caller {
-  threads: Threads;
-  invocation: Invocation;
-  agentUrl: string;
+interface Asked {
   /** From `Last-Event-ID`. */
   after?: Cursor;
+  version?: number;
+  /** Set for a request that may start a run. */
+  slot?: Slot;
 }
 
-export async function serveCopilotKit(request: Request, caller: Caller): Promise<Response> {
-  const runner = new DurableRunner(caller);
+export async function serveCopilotKit(
+  request: Request,
+  caller: Caller,
+  asked: Asked = {},
+): Promise<Response> {
+  const runner = new DurableRunner(caller, asked);
   const runtime = new CopilotRuntime({
-    agents: { default: new AgentCoreAgent({ url: caller.agentUrl }) },
+    agents: { default: new AgentCoreAgent({ url: caller.settings.agentUrl }) },
     runner,
     forwardHeaders: { allow: ["authorization"] },
     sseKeepAliveIntervalSeconds: timing.heartbeatMs / 1000,
   });
   const response = await createCopilotRuntimeHandler({ runtime })(request);
-  if (response.headers.get("content-type") !== "text/event-stream") return response;
+  if (response.headers.get("content-type") !== "text/event-stream") {
+    await asked.slot?.refund();
+    return response;
+  }
   return new Response(response.body?.pipeThrough(numberFrames(runner.ids)), response);
 }
 
@@ -59,20 +65,27 @@ class DurableRunner extends AgentRunner {
   /** The id of each event handed to the runtime, in order. */
   readonly ids: (string | undefined)[] = [];
 
-  constructor(private readonly caller: Caller) {
+  constructor(
+    private readonly caller: Caller,
+    private readonly asked: Asked,
+  ) {
     super();
   }
 
   run({ threadId, agent, input }: AgentRunnerRunRequest): Observable<BaseEvent> {
-    const { threads, invocation, after } = this.caller;
+    const { threads, invocation, settings, eraser, sessionOf } = this.caller;
+    const { slot, version } = this.asked;
     // An SSE client that lost its connection repeats its request, which must not run again.
-    if (after) return this.connect({ threadId });
-    const thread = threads.open(threadId);
-    return this.stream((send) => runThread(thread, agent, input, invocation.deadline, send));
+    if (!slot) return this.connect({ threadId });
+    const [thread, { deadline }, { release }] = [threads.open(threadId), invocation, settings];
+    const request = { thread, agent, input, version, deadline, release, slot, eraser, sessionOf };
+    if (eraser) invocation.waitUntil(eraser.settle());
+    return this.stream((send) => runThread(request, send).finally(slot.refund));
   }
 
   connect({ threadId }: AgentRunnerConnectRequest): Observable<BaseEvent> {
-    const { threads, invocation, after } = this.caller;
+    const { threads, invocation } = this.caller;
+    const { after } = this.asked;
     return this.stream((send) => replay(threads.open(threadId), after, invocation.deadline, send));
   }
 
@@ -88,7 +101,9 @@ class DurableRunner extends AgentRunner {
     return new Observable((subscriber) => {
       const send: Send = (event, id) => {
         this.ids.push(id);
-        subscriber.next(event);
+        const tellsVersion = this.asked.version !== undefined && isTerminal(event) && id;
+        const metadata = tellsVersion && { ...event.metadata, version: parseInt(id) };
+        subscriber.next(metadata ? { ...event, metadata } : event);
       };
       // No teardown: the work goes on when the subscriber leaves.
       this.caller.invocation.waitUntil(

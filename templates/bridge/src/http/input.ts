@@ -18,8 +18,26 @@ export function idInPath(segment: string): string {
   return checkId("threadId", unescape(segment));
 }
 
+/** The version of the thread that the client says it holds. */
+export function versionIn(request: Request): number | undefined {
+  const version = new URL(request.url).searchParams.get("version");
+  if (version === null) return undefined;
+  if (/^\d{1,15}$/.test(version)) return Number(version);
+  throw new Refusal(400, "invalid_version", "version must be one that the bridge gave, or 0.");
+}
+
 /** The text of a RunAgentInput. The runtime checks the rest of its shape. */
 export async function readRunInput(request: Request): Promise<string> {
+  const input = await readJson(request);
+  checkId("threadId", input.threadId);
+  checkId("runId", input.runId);
+  if (!Array.isArray(input.messages)) {
+    throw new Refusal(400, "invalid_messages", "messages must be a list.");
+  }
+  return JSON.stringify(input);
+}
+
+export async function readJson(request: Request): Promise<Record<string, unknown>> {
   const bytes = await request.arrayBuffer();
   if (bytes.byteLength > MAX_BODY_BYTES) {
     throw new Refusal(
@@ -29,14 +47,11 @@ export async function readRunInput(request: Request): Promise<string> {
         "Send only the new messages: the bridge adds the thread's history.",
     );
   }
-  const text = new TextDecoder().decode(bytes);
-  const input = parse(text);
+  const input = parse(new TextDecoder().decode(bytes));
   if (isTooDeep(input)) {
     throw new Refusal(400, "too_deep", `The body is nested more than ${MAX_NESTING} levels deep.`);
   }
-  checkId("threadId", input?.threadId);
-  checkId("runId", input?.runId);
-  return text;
+  return input ?? {};
 }
 
 function parse(text: string): Record<string, unknown> | null {

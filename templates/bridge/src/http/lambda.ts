@@ -6,7 +6,7 @@ export interface Invocation {
   /** When work must wind up, in epoch milliseconds. */
   deadline: number;
   /** Keeps the function running until `work` is done, whether or not the client is still there. */
-  waitUntil(work: Promise<void>): void;
+  waitUntil(work: Promise<unknown>): void;
 }
 
 export type Routes = (request: Request, invocation: Invocation) => Promise<Response>;
@@ -23,7 +23,7 @@ export function serveLambda(routes: Routes, warm: () => Promise<unknown>): unkno
       return;
     }
     const remaining = context.getRemainingTimeInMillis();
-    const pending: Promise<void>[] = [];
+    const pending: Promise<unknown>[] = [];
     const response = await routes(toRequest(event), {
       deadline: Date.now() + remaining - Math.min(timing.closingMs, remaining / 3),
       waitUntil: (work) => pending.push(work),

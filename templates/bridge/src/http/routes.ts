@@ -1,48 +1,56 @@
 // The only routes that exist. The runtime has more, and none of those can be reached.
 import { Refusal, report } from "../errors";
 import { parseCursor } from "../run/frames";
-import type { Settings } from "../settings";
-import type { Table } from "../store/table";
-import { Threads } from "../store/threads";
-import type { Verifier } from "./auth";
+import { Account } from "../store/account";
+import { callerOf, type Services } from "./caller";
 import { serveCopilotKit } from "./copilotkit";
-import { idInPath, readRunInput } from "./input";
+import { idInPath, readRunInput, versionIn } from "./input";
 import type { Invocation, Routes } from "./lambda";
+import { listThreads, THREAD_ROUTES } from "./threads";
 
 const BASE_PATH = "/copilotkit";
 
-export function createRoutes(settings: Settings, table: Table, verifier: Verifier): Routes {
+export function createRoutes(services: Services): Routes {
+  const { settings, table, verifier } = services;
+
   async function route(request: Request, invocation: Invocation): Promise<Response> {
-    const authorization = request.headers.get("authorization");
-    const user = await verifier.userOf(authorization);
-    const threads = new Threads(table, user, settings.retentionDays);
-    const caller = { threads, invocation, agentUrl: settings.agentUrl };
+    const authorization = request.headers.get("authorization") ?? "";
+    const account = new Account(table, await verifier.userOf(authorization));
     const url = new URL(request.url);
     const path = url.pathname.startsWith(BASE_PATH) ? url.pathname.slice(BASE_PATH.length) : "";
     const asked = `${request.method} ${path}`;
 
+    if (/^POST \/agent\/[^/]+\/(run|connect)$/.test(asked)) {
+      const after = parseCursor(request.headers.get("last-event-id"));
+      const version = versionIn(request);
+      const body = await readRunInput(request);
+      const startsRun = asked === "POST /agent/default/run" && !after;
+      const [caller, slot] = await Promise.all([
+        callerOf(services, account, authorization, invocation),
+        startsRun ? account.admit(settings) : account.check().then(() => undefined),
+      ]);
+      return serveCopilotKit(new Request(request, { body }), caller, { after, version, slot });
+    }
+
+    const [caller] = await Promise.all([
+      callerOf(services, account, authorization, invocation),
+      account.check(),
+    ]);
     if (asked === "GET /info") {
       const info = (await (await serveCopilotKit(request, caller)).json()) as object;
       // The suggestion route would reach the agent with no thread and no session.
       return Response.json({ ...info, suggestions: false });
-    }
-    if (/^POST \/agent\/[^/]+\/(run|connect)$/.test(asked)) {
-      const after = parseCursor(request.headers.get("last-event-id"));
-      const body = await readRunInput(request);
-      return serveCopilotKit(new Request(request, { body }), { ...caller, after });
     }
     const stopped = /^POST \/agent\/[^/]+\/stop\/([^/]+)$/.exec(asked)?.[1];
     if (stopped) {
       idInPath(stopped);
       return serveCopilotKit(request, caller);
     }
-    if (asked === "GET /threads") {
-      return Response.json(await threads.list(url.searchParams.get("cursor")));
-    }
-    const deleted = /^DELETE \/threads\/([^/]+)$/.exec(asked)?.[1];
-    if (deleted) {
-      await threads.open(idInPath(deleted)).delete();
-      return Response.json({ deleted: true });
+    if (asked === "GET /threads") return Response.json(await listThreads(request, caller));
+    const [, id, part = ""] = /^\/threads\/([^/]+)(\/state)?$/.exec(path) ?? [];
+    const serve = THREAD_ROUTES[request.method + part];
+    if (id && serve) {
+      return Response.json(await serve(caller.threads.open(idInPath(id)), request, caller));
     }
     throw new Refusal(404, "not_found", `There is no route ${request.method} ${url.pathname}.`);
   }
@@ -66,7 +74,7 @@ export function createRoutes(settings: Settings, table: Table, verifier: Verifie
 /** Has a body, because a streamed reply without one can hang in API Gateway. */
 function preflight(request: Request): Response {
   const headers = {
-    "access-control-allow-methods": "GET, POST, DELETE",
+    "access-control-allow-methods": "GET, POST, PATCH, DELETE",
     "access-control-allow-headers":
       request.headers.get("access-control-request-headers") ?? "authorization, content-type",
     "access-control-max-age": "7200",
@@ -79,5 +87,7 @@ function errorResponse(error: unknown): Response {
     report("serving a request", error);
     return errorResponse(new Refusal(500, "internal_error", "The bridge failed. See its log."));
   }
-  return Response.json({ error: error.code, message: error.message }, { status: error.status });
+  const { code, message, status, retryAfterSeconds } = error;
+  const headers = retryAfterSeconds ? { "retry-after": String(retryAfterSeconds) } : undefined;
+  return Response.json({ error: code, message }, { status, headers });
 }

@@ -9,10 +9,8 @@ import { createParser } from "eventsource-parser";
 import { from, type Observable } from "rxjs";
 import { describe, RunFailure } from "../errors";
 import { MAX_EVENT_CHARS } from "../limits";
+import { RETRY_STATUSES, SESSION_HEADER } from "./session";
 
-const SESSION_HEADER = "x-amzn-bedrock-agentcore-runtime-session-id";
-/** AgentCore answers 409 while a session starts or stops, and 429 past a rate limit. */
-const RETRY_STATUSES = [409, 429];
 const RETRY_DELAYS_MS = [250, 500, 1_000, 2_000];
 const MAX_REASON_CHARS = 2_000;
 

@@ -2,14 +2,20 @@
 import { type AGUIEvent, EventType, PROTOCOL_VERSION, type RunErrorEvent } from "@ag-ui/core";
 import { createRunEventFinalizer } from "@copilotkit/runtime/v2";
 import type { Conversation } from "../conversation/conversation";
-import { Refusal, report } from "../errors";
+import { Refusal, report, threadDeleted } from "../errors";
 
 export function runError(code: string, message: string): RunErrorEvent {
   return { type: EventType.RUN_ERROR, code, message };
 }
 
+export function refused({ code, message }: Refusal): RunErrorEvent {
+  return runError(code.toUpperCase(), message);
+}
+
+export const THREAD_DELETED = refused(threadDeleted());
+
 export function storageFailure(error: unknown): RunErrorEvent {
-  if (error instanceof Refusal) return runError(error.code.toUpperCase(), error.message);
+  if (error instanceof Refusal) return refused(error);
   report("using the conversation table", error);
   const cause = error instanceof Error ? error.name : "unknown error";
   return runError("STORAGE_FAILED", `The conversation could not be read or saved (${cause}).`);
@@ -42,9 +48,18 @@ export class Progress {
       protocolVersion: PROTOCOL_VERSION,
     }) as AGUIEvent[];
     const cancelled = events.splice(-1);
-    const isNeeded = (event: AGUIEvent): boolean =>
-      event.type !== EventType.TOOL_CALL_RESULT || !this.conversation.hasResult(event.toolCallId);
     const steps = [...this.steps.values()].reverse();
-    return [...steps, ...events.filter(isNeeded), ...(failure ? [failure] : cancelled)];
+    // The finalizer knows only this run's calls, and an approved one began in the run before.
+    const closers = events.filter((event) => event.type !== EventType.TOOL_CALL_RESULT);
+    const status = failure ? "failed" : "stopped";
+    const message = `The run ${status} before this call had a result.`;
+    const results = this.conversation.unansweredCalls().map(({ id }): AGUIEvent => ({
+      type: EventType.TOOL_CALL_RESULT,
+      messageId: `${id}-result`,
+      toolCallId: id,
+      content: JSON.stringify({ status, message }),
+      metadata: { status },
+    }));
+    return [...steps, ...closers, ...results, ...(failure ? [failure] : cancelled)];
   }
 }

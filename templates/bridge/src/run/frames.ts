@@ -1,6 +1,6 @@
 // The ids on SSE frames: `<run>-<position>` in a run's log, `<run>-s<position>` in the summary of
 // the conversation up to that run, and `<run>-end` on the last event of either.
-import { type AGUIEvent, EventType } from "@ag-ui/core";
+import { type AGUIEvent, EventType, type RunErrorEvent, type RunFinishedEvent } from "@ag-ui/core";
 import { Refusal } from "../errors";
 
 /** An event without an id is not in the log. */
@@ -19,12 +19,14 @@ export interface Cursor {
  */
 export const RECOVERY_POSITION = 1_000_000_000;
 
-export function isTerminal(event: AGUIEvent | undefined): boolean {
+export function isTerminal(
+  event: AGUIEvent | undefined,
+): event is RunFinishedEvent | RunErrorEvent {
   return event?.type === EventType.RUN_FINISHED || event?.type === EventType.RUN_ERROR;
 }
 
-export function frameId(event: AGUIEvent, { run, inSummary, position }: Cursor): string {
-  return isTerminal(event) ? `${run}-end` : `${run}-${inSummary ? "s" : ""}${position}`;
+export function frameId({ run, inSummary, position }: Cursor, isLast: boolean): string {
+  return isLast ? `${run}-end` : `${run}-${inSummary ? "s" : ""}${position}`;
 }
 
 export function parseCursor(lastEventId: string | null): Cursor | undefined {

@@ -1,6 +1,7 @@
-// Writes a run's events to its log in batches, and keeps its lease.
+// Writes a run's events to its log in batches, and keeps its lease and its slot.
 import type { AGUIEvent } from "@ag-ui/core";
 import { timing } from "../limits";
+import type { Slot } from "../store/account";
 import type { Head, Thread } from "../store/thread";
 
 /** The thread was deleted, or another instance took the run for dead and closed it. */
@@ -8,6 +9,7 @@ export class LeaseLost extends Error {}
 
 export interface Listener {
   stopAsked(): void;
+  lockedOut(): void;
   failed(error: unknown): void;
 }
 
@@ -27,6 +29,7 @@ export class Recorder {
   constructor(
     private readonly thread: Thread,
     private readonly head: Head,
+    private readonly slot: Slot,
     private readonly listener: Listener,
   ) {
     this.watchLater();
@@ -88,6 +91,7 @@ export class Recorder {
     if (Date.now() - this.renewedAt >= timing.renewMs) {
       this.renewedAt = Date.now();
       await this.thread.mark(this.head, { leaseUntil: this.renewedAt + timing.leaseMs });
+      if (!(await this.slot.renew())) this.listener.lockedOut();
     }
   }
 }

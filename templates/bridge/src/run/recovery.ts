@@ -1,6 +1,8 @@
 // Opening a thread, which first closes a run that its Lambda left unfinished.
+import { setTimeout as sleep } from "node:timers/promises";
 import { EventType } from "@ag-ui/core";
 import type { Conversation } from "../conversation/conversation";
+import { timing } from "../limits";
 import { type Head, isRunning, type Thread } from "../store/thread";
 import { Progress, runError } from "./closing";
 import { isTerminal, RECOVERY_POSITION } from "./frames";
@@ -24,7 +26,12 @@ export async function openThread(thread: Thread): Promise<Opened> {
 }
 
 export async function currentHead(thread: Thread): Promise<Head | undefined> {
-  const head = await thread.head();
+  let head = await thread.head();
+  // An edit is over in a moment, and leaves nothing to follow.
+  while (head?.isEdit && isRunning(head) && head.leaseUntil > Date.now()) {
+    await sleep(timing.followMs);
+    head = await thread.head();
+  }
   if (!head || !isRunning(head) || head.leaseUntil > Date.now()) return head;
   await recover(thread, head);
   return thread.head();
@@ -45,7 +52,7 @@ export async function recover(
   const batches = await thread.log(head.run);
   const logged = batches.flatMap((batch) => batch.events);
   for (const event of logged) progress.observe(event);
-  if (!isTerminal(logged.at(-1))) {
+  if (!head.isEdit && !isTerminal(logged.at(-1))) {
     const events = progress.close(failure);
     if (logged.length === 0) {
       events.unshift({ type: EventType.RUN_STARTED, threadId: thread.id, runId: head.runId });

@@ -1,12 +1,11 @@
 // What a client that connects is sent: the conversation so far, then any run that is going.
 import { setTimeout as sleep } from "node:timers/promises";
-import { type AGUIEvent, EventType } from "@ag-ui/core";
-import type { Saved } from "../conversation/conversation";
 import { timing } from "../limits";
 import { type Batch, type Head, isRunning, type Thread } from "../store/thread";
-import { runError } from "./closing";
+import { THREAD_DELETED } from "./closing";
 import { type Cursor, frameId, isTerminal, RECOVERY_POSITION, type Send } from "./frames";
 import { currentHead, openThread } from "./recovery";
+import { summary } from "./summary";
 
 export async function replay(
   thread: Thread,
@@ -21,30 +20,15 @@ export async function replay(
   if (run > 0 || !head) {
     // If the thread has moved on, the rest of the old summary is replaced by the new one.
     const skipped = !after?.inSummary ? 0 : after.run === run ? after.position + 1 : 1;
-    summary(thread.id, run, conversation.saved).forEach((event, position) => {
-      if (position >= skipped) send(event, frameId(event, { run, inSummary: true, position }));
+    const { saved } = conversation;
+    const { code, message } = THREAD_DELETED;
+    if (!head && thread.deletedRun) saved.lastRunError = { code, message };
+    summary(thread.id, run, saved).forEach((event, position, all) => {
+      const id = frameId({ run, inSummary: true, position }, position === all.length - 1);
+      if (position >= skipped) send(event, id);
     });
   }
   if (head && isRunning(head)) await follow(thread, head, -1, deadline, send);
-}
-
-/** The whole conversation as one short run, so that its cost does not depend on how it was said. */
-function summary(threadId: string, run: number, saved: Saved): AGUIEvent[] {
-  const { messages, state, custom, outcome, lastRunError } = saved;
-  const identity = { threadId, runId: `history-${run}` };
-  return [
-    { type: EventType.RUN_STARTED, ...identity },
-    { type: EventType.MESSAGES_SNAPSHOT, messages },
-    ...(run > 0 ? [{ type: EventType.STATE_SNAPSHOT as const, snapshot: state }] : []),
-    ...custom,
-    // A `RUN_ERROR` would be raised again on every visit.
-    {
-      type: EventType.RUN_FINISHED,
-      ...identity,
-      outcome,
-      metadata: lastRunError && { lastRunError },
-    },
-  ];
 }
 
 /** Sends every event after the cursor. False if the log no longer reaches back that far. */
@@ -93,8 +77,6 @@ async function follow(
   }
 }
 
-export const THREAD_DELETED = runError("THREAD_DELETED", "The thread was deleted.");
-
 /** Sends the events after `seen`. Returns the last position that the run itself stored. */
 function sendAfter(run: number, seen: number, batches: Batch[], send: Send, stored = -1): number {
   for (const { first, events } of batches) {
@@ -104,7 +86,7 @@ function sendAfter(run: number, seen: number, batches: Batch[], send: Send, stor
     events.forEach((event, offset) => {
       const position = first + offset;
       if (isTerminal(event) ? seen < Infinity : position > seen && !onlyTheEnd) {
-        send(event, frameId(event, { run, inSummary: false, position }));
+        send(event, frameId({ run, inSummary: false, position }, isTerminal(event)));
       }
     });
     if (!isRecovery) stored = first + events.length - 1;

@@ -6,35 +6,71 @@ import type { Conversation } from "../conversation/conversation";
 import { titleOf, withResults } from "../conversation/history";
 import { describe, report, RunFailure } from "../errors";
 import { timing } from "../limits";
+import type { Eraser } from "../memory/eraser";
+import { lockedOut, type Slot } from "../store/account";
 import { type Head, isRunning, type Thread } from "../store/thread";
 import { useSession } from "./agent";
-import { Progress, runError, storageFailure } from "./closing";
-import { frameId, type Send } from "./frames";
-import { opening } from "./opening";
+import { Progress, refused, runError, storageFailure, THREAD_DELETED } from "./closing";
+import { frameId, isTerminal, type Send } from "./frames";
+import { LogLine } from "./log-line";
+import { bringsBackTurns, opening, type Opening } from "./opening";
 import { LeaseLost, Recorder } from "./recorder";
 import { openThread, recover } from "./recovery";
-import { THREAD_DELETED } from "./replay";
+import type { Session } from "./session";
+import { summary } from "./summary";
 
 const BUSY = runError("THREAD_ALREADY_RUNNING", "Thread already running");
+const BEHIND = runError("THREAD_CHANGED", "The thread has changed. Connect, then send this again.");
+const ANSWERED = runError("ALREADY_ANSWERED", "This no longer waits for an answer.");
 const TIMED_OUT = runError("RUN_TIMEOUT", "The run reached the bridge's time limit.");
 const CUT_SHORT = runError("INCOMPLETE_STREAM", "The agent's stream ended in mid-run.");
 const TAKEN_OVER = runError("RUN_ABANDONED", "The run lost its lease and was closed.");
+/** A claim that loses to an edit or a rename finds the thread free again. */
+const CLAIM_ATTEMPTS = 3;
 
-export async function runThread(
-  thread: Thread,
-  agent: AbstractAgent,
-  input: RunAgentInput,
-  deadline: number,
-  send: Send,
-): Promise<void> {
-  const { head: previous, conversation } = await openThread(thread);
-  if (isRunning(previous)) return send(BUSY);
-  const head = await thread.claim(previous, input.runId, titleOf(input.messages));
-  if (!head) return send(BUSY);
-  await new Run(thread, head, conversation, send).drive(agent, input, deadline);
+export interface RunRequest {
+  thread: Thread;
+  agent: AbstractAgent;
+  input: RunAgentInput;
+  /** The version of the thread that the client holds, if it says. */
+  version: number | undefined;
+  deadline: number;
+  release: string | undefined;
+  slot: Slot;
+  eraser: Eraser | undefined;
+  sessionOf(thread: Thread): Session;
+}
+
+export async function runThread(request: RunRequest, send: Send): Promise<void> {
+  const { thread, input, version, slot } = request;
+  const refuse = async (...events: AGUIEvent[]): Promise<void> => {
+    await slot.refund();
+    for (const event of events) send(event);
+  };
+  for (let attempt = 0; attempt < CLAIM_ATTEMPTS; attempt++) {
+    const { head: previous, conversation } = await openThread(thread);
+    const { saved } = conversation;
+    const latest = previous?.saved ?? 0;
+    const isStale =
+      version === undefined
+        ? thread.deletedRun && bringsBackTurns(saved, input)
+        : thread.wasDeletedSince(version);
+    if (isStale) return refuse(THREAD_DELETED);
+    if (isRunning(previous)) break;
+    if (version !== undefined && version !== latest) return refuse(BEHIND);
+    const opened = opening(saved, input, version !== undefined);
+    if (!opened) return refuse(...summary(thread.id, latest, saved).slice(0, -1), ANSWERED);
+    const title = titleOf(opened.input.messages);
+    const head = await thread.claim(previous, { runId: input.runId, title });
+    if (head) return new Run(request, head, conversation, send).drive(opened);
+  }
+  return refuse(BUSY);
 }
 
 class Run {
+  private readonly thread: Thread;
+  private readonly session: Session;
+  private readonly send: Send;
   private readonly progress: Progress;
   private readonly recorder: Recorder;
   /** Settles with the events that end the run, or fails if the run can no longer be stored. */
@@ -43,14 +79,23 @@ class Run {
   private fail!: (error: unknown) => void;
   private isOver = false;
   private wasCut = false;
-  private agentDone: Promise<unknown> = Promise.resolve();
+  /** Set once the agent has been called. */
+  private agentDone?: Promise<unknown>;
 
   constructor(
-    private readonly thread: Thread,
+    private readonly request: RunRequest,
     private readonly head: Head,
     conversation: Conversation,
-    private readonly send: Send,
+    send: Send,
   ) {
+    const { thread, release, slot } = request;
+    const line = new LogLine({ user: thread.user, thread: thread.id, run: head.runId, release });
+    this.thread = thread;
+    this.session = request.sessionOf(thread);
+    this.send = (event, id) => {
+      line.observe(event);
+      send(event, id);
+    };
     this.progress = new Progress(conversation);
     this.ending = new Promise((resolve, reject) => {
       this.fail = reject;
@@ -61,37 +106,50 @@ class Run {
     });
     // A failure can come while the first write is still awaited.
     this.ending.catch(() => (this.isOver = true));
-    this.recorder = new Recorder(thread, head, {
+    this.recorder = new Recorder(thread, head, slot, {
+      lockedOut: () => this.cut(refused(lockedOut())),
       stopAsked: () => this.cut(),
       failed: this.fail,
     });
   }
 
-  async drive(agent: AbstractAgent, input: RunAgentInput, deadline: number): Promise<void> {
+  async drive({ input, events }: Opening): Promise<void> {
+    const { agent, deadline, slot } = this.request;
     const timer = setTimeout(() => this.cut(TIMED_OUT), deadline - Date.now());
     try {
-      const { messages, state, events } = opening(this.progress.conversation.saved, input);
       // The user's message is safe before the client hears that the run has started.
       await this.commit(events, () => this.recorder.flush());
-      agent.setMessages(messages);
-      agent.setState(state);
-      if (!this.isOver) this.agentDone = this.listen(agent, input);
+      await this.forgetDeleted();
+      if (!this.isOver) this.agentDone = this.listen(input);
+      const ending = await this.ending;
+      // Before the thread is free, or this could stop the session of its next run.
+      if (this.wasCut) await this.stopAgent();
       // The thread is free before the client hears that the run has ended.
-      await this.commit(await this.ending, async () => {
-        await this.recorder.flush();
+      await this.commit(ending, async () => {
+        await Promise.all([this.recorder.flush(), slot.release()]);
         await this.thread.save(this.head, this.progress.conversation);
       });
     } catch (error) {
-      this.isOver = true;
-      agent.abortRun();
       await this.giveUp(error);
     } finally {
       clearTimeout(timer);
       this.recorder.close();
     }
-    if (this.wasCut) agent.abortRun();
     await Promise.race([this.agentDone, sleep(timing.drainMs, undefined, { ref: false })]);
     agent.abortRun();
+  }
+
+  /** The agent must not recall what the user has deleted. */
+  private async forgetDeleted(): Promise<void> {
+    const { eraser } = this.request;
+    const isIdUsedAgain = this.head.deletedRun && !this.head.saved;
+    if (isIdUsedAgain) await eraser?.erase(this.thread.id);
+    await eraser?.sweep();
+  }
+
+  private async stopAgent(): Promise<void> {
+    this.request.agent.abortRun();
+    if (this.agentDone) await this.session.stop();
   }
 
   /** Ends the run from outside the agent: as failed, or else as cancelled. */
@@ -102,24 +160,32 @@ class Run {
     });
   }
 
-  private async listen(agent: AbstractAgent, input: RunAgentInput): Promise<void> {
-    useSession(agent, this.thread.sessionId);
+  private async listen(input: RunAgentInput): Promise<void> {
+    const { agent, deadline } = this.request;
+    useSession(agent, this.session.id);
+    agent.setMessages(input.messages);
+    agent.setState(input.state);
+    // With `wholeThread`, an agent has no need to look for earlier turns in Memory.
+    const forwardedProps = { ...(input.forwardedProps as object), wholeThread: true, deadline };
     let failure = CUT_SHORT;
-    await agent.runAgent(input, {
-      // Stopping here spares the agent object from building a conversation of its own.
-      onEvent: ({ event }) => {
-        if (!this.isOver) this.receive(event as AGUIEvent);
-        return { stopPropagation: true };
+    await agent.runAgent(
+      { ...input, forwardedProps },
+      {
+        // Stopping here spares the agent object from building a conversation of its own.
+        onEvent: ({ event }) => {
+          if (!this.isOver) this.receive(event as AGUIEvent);
+          return { stopPropagation: true };
+        },
+        onRunFailed: ({ error }) => {
+          failure =
+            error instanceof RunFailure
+              ? runError(error.code, error.message)
+              : runError("INVALID_EVENT", `The agent broke the AG-UI protocol: ${describe(error)}`);
+          if (!this.isOver) report("running the agent", error);
+          return { stopPropagation: true } as object;
+        },
       },
-      onRunFailed: ({ error }) => {
-        failure =
-          error instanceof RunFailure
-            ? runError(error.code, error.message)
-            : runError("INVALID_EVENT", `The agent broke the AG-UI protocol: ${describe(error)}`);
-        if (!this.isOver) report("running the agent", error);
-        return { stopPropagation: true } as object;
-      },
-    });
+    );
     this.cut(failure);
   }
 
@@ -144,7 +210,7 @@ class Run {
   private record(event: AGUIEvent): string {
     this.progress.observe(event);
     const position = this.recorder.add(event);
-    return frameId(event, { run: this.head.run, inSummary: false, position });
+    return frameId({ run: this.head.run, inSummary: false, position }, isTerminal(event));
   }
 
   /** Sends `events` only after `store` has made them durable. */
@@ -156,20 +222,24 @@ class Run {
 
   /** Tells the client that the run could not be stored, and frees the thread if the table allows. */
   private async giveUp(error: unknown): Promise<void> {
+    this.isOver = true;
     this.recorder.close();
+    this.request.agent.abortRun();
     let failure = error instanceof LeaseLost ? TAKEN_OVER : storageFailure(error);
     try {
       await this.recorder.flush().catch(() => undefined);
       const now = await this.thread.head();
-      if (!now || now.saved < this.head.saved) {
-        failure = THREAD_DELETED;
-        await this.thread.purge(this.head.run);
-      } else if (now.writer === this.head.writer && isRunning(now)) {
-        await recover(this.thread, this.head, failure);
-      }
+      const wasDeleted = !now || this.thread.wasDeletedSince(this.head.run);
+      const holdsThread = now?.writer === this.head.writer && isRunning(now);
+      if (wasDeleted) failure = THREAD_DELETED;
+      // Otherwise the session may be serving the run that took over.
+      if (wasDeleted || holdsThread) await this.stopAgent();
+      if (wasDeleted) await this.thread.purge(this.head.run);
+      else if (holdsThread) await recover(this.thread, this.head, failure);
     } catch (cause) {
       report("freeing the thread, which now waits for its lease to end", cause);
     }
+    await this.request.slot.release();
     this.send(failure);
   }
 }

@@ -1,6 +1,6 @@
 // The table on DynamoDB.
 import { setTimeout as sleep } from "node:timers/promises";
-import { backoffMs, type DynamoApi, DynamoError, MAX_ATTEMPTS } from "./dynamodb-api";
+import { AwsError, type AwsService, backoffMs, MAX_ATTEMPTS } from "../aws";
 import type { Fields, Item, Key, Table, Value } from "./table";
 
 type Attribute = { S?: string; N?: string; B?: string };
@@ -19,7 +19,7 @@ const BATCH_SIZE = 25;
 
 export class DynamoTable implements Table {
   constructor(
-    private readonly api: DynamoApi,
+    private readonly service: AwsService,
     private readonly name: string,
   ) {}
 
@@ -36,6 +36,11 @@ export class DynamoTable implements Table {
   async update(key: Key, changes: Fields, expected: Fields): Promise<boolean> {
     const input = { Key: keyOf(key), ...expressions(expected, changes) };
     return !!(await ifExpected(this.call("UpdateItem", input)));
+  }
+
+  async upsert(key: Key, changes: Fields, added: Record<string, number> = {}): Promise<Item> {
+    const input = { Key: keyOf(key), ...expressions({}, changes, added), ReturnValues: "ALL_NEW" };
+    return fromAttributes((await this.call("UpdateItem", input)).Attributes ?? {});
   }
 
   async remove(key: Key, expected: Fields = {}): Promise<Item | undefined> {
@@ -57,7 +62,15 @@ export class DynamoTable implements Table {
   }
 
   private call(operation: string, input: object): Promise<Answer> {
-    return this.api.call(operation, { TableName: this.name, ...input });
+    return this.send(operation, { TableName: this.name, ...input });
+  }
+
+  private send(operation: string, body: object): Promise<Answer> {
+    const headers = {
+      "content-type": "application/x-amz-json-1.0",
+      "x-amz-target": `DynamoDB_20120810.${operation}`,
+    };
+    return this.service.call(operation, { headers, body });
   }
 
   private async query(pk: string, from: string, to: string, only?: string): Promise<Attributes[]> {
@@ -81,7 +94,7 @@ export class DynamoTable implements Table {
   private async writeAll(requests: object[]): Promise<void> {
     for (let attempt = 1; attempt <= MAX_ATTEMPTS; attempt++) {
       const input = { RequestItems: { [this.name]: requests } };
-      const answer = await this.api.call<Answer>("BatchWriteItem", input);
+      const answer = await this.send("BatchWriteItem", input);
       requests = answer.UnprocessedItems?.[this.name] ?? [];
       if (requests.length === 0) return;
       await sleep(backoffMs(attempt));
@@ -92,7 +105,7 @@ export class DynamoTable implements Table {
 
 function ifExpected<T>(write: Promise<T>): Promise<T | undefined> {
   return write.catch((error: unknown) => {
-    if (error instanceof DynamoError && error.name === "ConditionalCheckFailedException")
+    if (error instanceof AwsError && error.name === "ConditionalCheckFailedException")
       return undefined;
     throw error;
   });
@@ -106,18 +119,28 @@ interface Expressions {
 }
 
 /** DynamoDB refuses an empty expression or map, so each is left out unless it has content. */
-function expressions(expected: Fields, changes: Fields = {}): Expressions {
+function expressions(expected: Fields, changes: Fields = {}, added: Fields = {}): Expressions {
   const result: Expressions = {};
-  const clause = (name: string, value: Value | undefined, placeholder: string): string => {
-    (result.ExpressionAttributeNames ??= {})[`#${name}`] = name;
-    if (value === undefined) return `attribute_not_exists(#${name})`;
-    (result.ExpressionAttributeValues ??= {})[placeholder] = toAttribute(value);
-    return `#${name} = ${placeholder}`;
-  };
-  const conditions = Object.entries(expected).map(([name, is]) => clause(name, is, `:old${name}`));
-  const sets = Object.entries(changes).map(([name, to]) => clause(name, to, `:new${name}`));
+  let count = 0;
+  /** A clause for each field, with placeholders for its name and, if it has one, its value. */
+  const clauses = (fields: Fields, write: (name: string, value?: string) => string): string[] =>
+    Object.entries(fields).map(([name, value]) => {
+      (result.ExpressionAttributeNames ??= {})[`#f${++count}`] = name;
+      if (value === undefined) return write(`#f${count}`);
+      (result.ExpressionAttributeValues ??= {})[`:f${count}`] = toAttribute(value);
+      return write(`#f${count}`, `:f${count}`);
+    });
+  const conditions = clauses(expected, (name, value) =>
+    value ? `${name} = ${value}` : `attribute_not_exists(${name})`,
+  );
+  const changed = clauses(changes, (name, value) => (value ? `${name} = ${value}` : name));
+  const updates = Object.entries({
+    SET: changed.filter((clause) => clause.includes("=")),
+    REMOVE: changed.filter((clause) => !clause.includes("=")),
+    ADD: clauses(added, (name, value) => `${name} ${value}`),
+  }).flatMap(([verb, list]) => (list.length > 0 ? `${verb} ${list.join(", ")}` : []));
   if (conditions.length > 0) result.ConditionExpression = conditions.join(" AND ");
-  if (sets.length > 0) result.UpdateExpression = `SET ${sets.join(", ")}`;
+  if (updates.length > 0) result.UpdateExpression = updates.join(" ");
   return result;
 }
 

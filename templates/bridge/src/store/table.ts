@@ -14,7 +14,10 @@ export type Item = Key & Fields;
 export interface Table {
   get(key: Key): Promise<Item | undefined>;
   put(item: Item, expected?: Fields): Promise<boolean>;
+  /** A change to `undefined` removes the field. */
   update(key: Key, changes: Fields, expected: Fields): Promise<boolean>;
+  /** Changes the item, which is made if need be, adds to its numbers, and gives the result. */
+  upsert(key: Key, changes: Fields, added?: Record<string, number>): Promise<Item>;
   /** The item that was removed, if any. */
   remove(key: Key, expected?: Fields): Promise<Item | undefined>;
   /** Items from `from` to `to`, both included, in order. */

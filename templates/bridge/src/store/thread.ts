@@ -1,9 +1,10 @@
 // One user's thread: a head item that holds the lease, a log for each run, and the conversation
 // as it stood after the last run.
-import { createHash, randomUUID } from "node:crypto";
+import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { AGUIEvent } from "@ag-ui/core";
 import { Conversation, type Saved } from "../conversation/conversation";
+import { threadDeleted } from "../errors";
 import { timing } from "../limits";
 import { Documents, sortable } from "./documents";
 import { checkFormat, daysFromNow, FORMAT, hasExpired } from "./format";
@@ -24,6 +25,10 @@ export type Head = Key & {
   leaseUntil: number;
   stopAsked?: number;
   followed?: number;
+  /** The latest run only changes the state, and has no log. */
+  isEdit?: number;
+  /** Runs up to this one were deleted. Until there is a later one, the head is a tombstone. */
+  deletedRun?: number;
 };
 
 export interface Batch {
@@ -37,17 +42,23 @@ export function isRunning(head: Head | undefined): boolean {
   return head !== undefined && head.saved < head.run;
 }
 
+export function isTombstone(head: Head): boolean {
+  return head.run === head.deletedRun;
+}
+
 export function headsOf(user: string): string {
   return `user#${user}`;
 }
 
 export class Thread {
+  /** As of the last time that the head was read. */
+  deletedRun: number | undefined;
   private readonly key: Key;
   private readonly documents: Documents;
 
   constructor(
     private readonly table: Table,
-    private readonly user: string,
+    readonly user: string,
     readonly id: string,
     private readonly retentionDays: number,
   ) {
@@ -56,27 +67,30 @@ export class Thread {
     this.documents = new Documents(table, `thread#${user}#${id}`, () => this.expiry(1));
   }
 
-  /** AgentCore does not tie a session to a user, so the id does. */
-  get sessionId(): string {
-    return createHash("sha256")
-      .update(JSON.stringify([this.user, this.id]))
-      .digest("hex");
-  }
-
   async head(): Promise<Head | undefined> {
-    const item = await this.table.get(this.key);
-    if (!item) return undefined;
-    checkFormat(item);
-    const head = item as Head;
+    const head = (await this.table.get(this.key)) as Head | undefined;
+    this.deletedRun = head?.deletedRun;
+    if (!head) return undefined;
+    checkFormat(head);
+    if (isTombstone(head)) return undefined;
     // Not in mid-run: the expiry moves only when a run is saved.
     if (!hasExpired(head) || (isRunning(head) && head.leaseUntil > Date.now())) return head;
     await this.table.remove(this.key, { run: head.run });
+    this.deletedRun = undefined;
     return undefined;
   }
 
-  /** Takes the lease for a new run, unless another has started since `previous` was read. */
-  async claim(previous: Head | undefined, runId: string, title: string): Promise<Head | undefined> {
+  wasDeletedSince(run: number): boolean {
+    return this.deletedRun !== undefined && this.deletedRun >= run;
+  }
+
+  /** Takes the lease for a new run, unless the head has changed since `previous` was read. */
+  async claim(
+    previous: Head | undefined,
+    { runId = "", title = "", isEdit }: Partial<Head>,
+  ): Promise<Head | undefined> {
     const now = Date.now();
+    const { deletedRun } = this;
     const head: Head = {
       ...this.key,
       format: FORMAT,
@@ -84,14 +98,22 @@ export class Thread {
       title: previous?.title || title,
       updatedAt: now,
       expiresAt: previous ? previous.expiresAt : this.expiry(),
-      run: previous ? previous.run + 1 : now,
+      run: previous ? previous.run + 1 : Math.max(now, (deletedRun ?? 0) + 1),
       runId,
       saved: previous?.saved ?? 0,
       writer: randomUUID(),
       leaseUntil: now + timing.leaseMs,
+      isEdit,
+      deletedRun,
     };
-    if (await this.table.put(head, { run: previous?.run })) return head;
+    const expected = { run: previous?.run ?? deletedRun, title: previous?.title };
+    if (await this.table.put(head, expected)) return head;
     return (await this.head())?.writer === head.writer ? head : undefined;
+  }
+
+  /** Does nothing to a thread that does not exist. */
+  async rename(title: string): Promise<void> {
+    await this.table.update(this.key, { title }, { threadId: this.id });
   }
 
   /** Changes the head while its run is still going. */
@@ -127,21 +149,29 @@ export class Thread {
     return saved && new Conversation(saved);
   }
 
-  /** Stores the conversation as the run left it and frees the thread. Safe to repeat. */
-  async save(head: Head, conversation: Conversation): Promise<void> {
-    await this.documents.create(conversationAfter(head.run), conversation.saved);
+  /**
+   * Stores the conversation as the run left it and frees the thread. Safe to repeat. False if
+   * another instance had stored its own version first.
+   */
+  async save(head: Head, conversation: Conversation): Promise<boolean> {
     const { run, saved } = head;
-    const next = { ...head, saved: run, updatedAt: Date.now(), expiresAt: this.expiry() };
-    if (await this.table.put(next, { run, saved })) {
+    const isOurs = await this.documents.create(conversationAfter(run), conversation.saved);
+    if (await this.mark(head, { saved: run, updatedAt: Date.now(), expiresAt: this.expiry() })) {
       if (saved) await this.documents.remove(conversationAfter(saved));
-    } else if (!(await this.head())) {
+    } else if (!(await this.head()) || this.wasDeletedSince(run)) {
       await this.purge(run);
+      throw threadDeleted();
     }
+    return isOurs;
   }
 
+  /** Leaves a tombstone, by which a page that still shows the thread is turned away. */
   async delete(): Promise<void> {
-    const head = (await this.table.remove(this.key)) as Head | undefined;
-    await this.purge(Math.max(head?.run ?? 0, Date.now()));
+    const head = await this.head();
+    const run = Math.max((head?.run ?? this.deletedRun ?? 0) + 1, Date.now());
+    const times = { updatedAt: Date.now(), expiresAt: this.expiry() };
+    await this.table.put({ ...this.key, format: FORMAT, ...times, run, deletedRun: run });
+    await this.purge(run);
   }
 
   /** Removes everything that runs up to `run` have stored. */

@@ -1,0 +1,48 @@
+// One verified request, and all that it may reach: its own user's data and nobody else's.
+import { Eraser } from "../memory/eraser";
+import type { Memory } from "../memory/memory";
+import { Session } from "../run/session";
+import type { Settings } from "../settings";
+import type { Account } from "../store/account";
+import type { Table } from "../store/table";
+import type { Thread } from "../store/thread";
+import { Threads } from "../store/threads";
+import type { Verifier } from "./auth";
+import type { Invocation } from "./lambda";
+
+export interface Services {
+  settings: Settings;
+  table: Table;
+  verifier: Verifier;
+  memory?: Memory;
+}
+
+export interface Caller {
+  settings: Settings;
+  invocation: Invocation;
+  account: Account;
+  threads: Threads;
+  eraser?: Eraser;
+  sessionOf(thread: Thread): Session;
+}
+
+/** Written by `corelift deploy`, so that a release that is rolled back to does not undo it. */
+const RETENTION = { pk: "settings", sk: "retention" };
+
+export async function callerOf(
+  { settings, table, memory }: Services,
+  account: Account,
+  authorization: string,
+  invocation: Invocation,
+): Promise<Caller> {
+  const days = (await table.get(RETENTION))?.days ?? settings.retentionDays;
+  const threads = new Threads(table, account.user, Number(days));
+  return {
+    settings,
+    invocation,
+    account,
+    threads,
+    eraser: memory && new Eraser(memory, account, threads),
+    sessionOf: (thread) => new Session(settings, authorization, thread),
+  };
+}
