@@ -4,7 +4,6 @@ import type { Session } from "./auth/session";
 import { Chat } from "./chat/Chat";
 import { suggestions } from "./chat/suggestions";
 import { Conversation } from "./conversation/conversation";
-import { HandEdits } from "./conversation/hand-edits";
 import type { Settings } from "./settings";
 import { useStore } from "./store";
 import { Sidebar } from "./threads/Sidebar";
@@ -30,14 +29,14 @@ export default function Workspace({ settings, session }: Props): ReactNode {
     () => ({ url: settings.copilotKitRuntimeUrl, fetch: session.fetch }),
     [settings, session],
   );
-  const threads = useMemo(() => new Threads(bridge), [bridge]);
+  const threads = useMemo(() => new Threads(bridge, accountId), [bridge, accountId]);
   const conversation = useMemo(
     () =>
       new Conversation({
         bridge,
         thread,
         tools,
-        edits: new HandEdits(accountId, thread.id),
+        accountId,
         onSaved: threads.refresh,
       }),
     [bridge, thread, accountId, threads],
@@ -57,7 +56,6 @@ export default function Workspace({ settings, session }: Props): ReactNode {
 
   async function remove(id: string): Promise<void> {
     if (!(await threads.remove(id))) return;
-    new HandEdits(accountId, id).forget();
     if (id === thread.id) openThread();
   }
 

@@ -11,6 +11,7 @@ import {
   startCall,
   started,
   startText,
+  taken,
   text,
   todo,
 } from "./fake-bridge";
@@ -25,7 +26,7 @@ async function running(...events) {
   const page = openConversation();
   page.conversation.send("hello");
   const run = await page.next("run");
-  run.send(started, ...events);
+  run.send(taken(run), ...events);
   return { ...page, run };
 }
 
@@ -73,8 +74,7 @@ test.each([
     todos: [todo("kept")],
     problem,
   });
-  page.conversation.send("again");
-  expect((await page.next("run")).input.state).toEqual({ todos: [todo("kept")] });
+  expect(page.view().entries.at(-1)).toMatchObject({ kind: "mark", mark: problem ? "failed" : "stopped" });
 });
 
 test.each(["cut", "end"])(
@@ -111,16 +111,15 @@ test("a stream that goes silent is given up", async () => {
   await next("connect");
 });
 
-test("a stop in the moment after sending goes through the bridge's fetch, and again once the run has started", async () => {
+test("a stop in the moment after sending goes once the run has started", async () => {
   const { conversation, next, view } = openConversation();
   conversation.send("hello");
   conversation.stop();
-  await next("stop/t");
   const run = await next("run");
-  run.send(started);
-  await next("stop/t");
+  run.send(taken(run));
+  expect((await next("stop/t")).input).toEqual({ runId: "r" });
   run.end({ ...finished, outcome: { type: "cancelled" } });
-  await eventually(() => view().phase).toBe("idle");
+  await eventually(view).toMatchObject({ phase: "idle", entries: [{ text: "hello" }, { mark: "stopped" }] });
 });
 
 test("a thread that was left in mid-run is neither stopped nor followed", async () => {
@@ -133,20 +132,66 @@ test("a thread that was left in mid-run is neither stopped nor followed", async 
 });
 
 test.each([
-  [(run) => run.unreachable(), "The connection was lost."],
-  [(run) => run.refuse(413, "Too large."), "Too large."],
-  [
-    (run) => run.end({ type: "RUN_ERROR", code: "THREAD_ALREADY_RUNNING", message: "" }),
-    "The assistant was busy with another message.",
-  ],
-])("a message that the bridge never took can be sent again (%#)", async (fail, reason) => {
-  const { conversation, next, view } = openConversation();
+  (run) => run.unreachable(),
+  (run) => run.end({ type: "RUN_ERROR", code: "THREAD_ALREADY_RUNNING", message: "" }),
+  (run) => run.end({ type: "RUN_ERROR", code: "THREAD_CHANGED", message: "" }),
+])("a message that the bridge never took goes again, alone, after catching up (%#)", async (fail) => {
+  const { conversation, next } = openConversation();
+  conversation.send("mine");
+  const first = await next("run");
+  fail(first);
+  (await next("connect")).end(...history([asked], "A"), { ...finished, metadata: { version: 7 } });
+  const { input, version } = await next("run");
+  expect([input.messages, input.state, version]).toEqual([first.input.messages, {}, "7"]);
+});
+
+test("a message past a limit waits for the user, and outlives the page", async () => {
+  const { conversation, next, view, leave, requests } = openConversation();
   conversation.send("hello");
-  fail(await next("run"));
-  (await next("connect")).end(...history([]), finished);
-  await eventually(view).toMatchObject({ entries: [], problem: `Not sent: “hello”. ${reason}` });
+  (await next("run")).refuse(429, "Too many.");
+  await eventually(view).toMatchObject({
+    phase: "idle",
+    entries: [{ text: "hello", unsent: true }],
+    problem: "Not sent: Too many.",
+  });
+  leave();
+  expect(requests).toEqual([]);
+  const reloaded = openConversation({ isNew: false });
+  (await reloaded.next("connect")).end(...history([]), finished);
+  expect((await reloaded.next("run")).input.messages).toMatchObject([{ content: "hello" }]);
+});
+
+test("trying a failed run again adds no question", async () => {
+  const { run, conversation, next, view } = await running();
+  run.end({ type: "RUN_ERROR", message: "down", metadata: { version: 3 } });
+  await eventually(() => view().problem).toContain("down");
   conversation.retry();
-  expect((await next("run")).input.messages).toMatchObject([{ content: "hello" }]);
+  const again = await next("run");
+  expect([again.input.messages, again.version]).toEqual([[], "3"]);
+  again.end(started, startText, text("Hi"), { type: "TEXT_MESSAGE_END", messageId: "m" }, finished);
+  await eventually(view).toMatchObject({ phase: "idle", entries: [{ text: "hello" }, { text: "Hi" }] });
+});
+
+test("a deleted thread shows only what was never sent, and stores nothing", async () => {
+  const { conversation, next, view } = await reopened(...history([asked], "A"), finished);
+  conversation.send("late");
+  (await next("run")).end({ type: "RUN_ERROR", code: "THREAD_DELETED", message: "" });
+  await eventually(view).toMatchObject({ phase: "gone", entries: [{ text: "late" }], todos: [] });
+  expect(localStorage.length).toBe(0);
+});
+
+test("an interrupt is answered once, and the call's result says how it went", async () => {
+  const interrupts = [{ id: "i", reason: "tool_call", toolCallId: "c" }];
+  const { run, conversation, next, view } = await running(...call("refund", {}));
+  run.end({ ...finished, outcome: { type: "interrupt", interrupts } });
+  await eventually(view).toMatchObject({ phase: "asking", interrupts, entries: [{}, { status: "asking" }] });
+  conversation.resolve("i", { status: "cancelled" });
+  conversation.resolve("i", { status: "resolved", payload: { approved: true } });
+  const resumed = await next("run");
+  expect(resumed.input).toMatchObject({ messages: [], resume: [{ interruptId: "i", status: "cancelled" }] });
+  const result = { type: "TOOL_CALL_RESULT", messageId: "t", toolCallId: "c", content: "no" };
+  resumed.end(started, { ...result, metadata: { status: "denied" } }, finished);
+  await eventually(view).toMatchObject({ phase: "idle", entries: [{}, { status: "denied" }] });
 });
 
 test("a thread that the bridge refuses says why", async () => {
@@ -185,12 +230,26 @@ test("the agent hears what is wrong with a tool's arguments", async () => {
   expect((await next("run")).input.messages.at(-1).content).toContain("data.0.value");
 });
 
-test("hand edits outlive a reload and go with the next run, unless the list has changed elsewhere", async () => {
-  (await reopened(...history([asked], "A"), finished)).conversation.editTodos([todo("mine")]);
-  const reloaded = await reopened(...history([asked], "A"), finished);
-  reloaded.conversation.send("go");
-  expect((await reloaded.next("run")).input.state).toEqual({ todos: [todo("mine")] });
-  expect((await reopened(...history([asked], "theirs"), finished)).titles()).toEqual(["theirs"]);
+test("hand edits are saved as they are made, and one whose answer is lost keeps its id", async () => {
+  const { conversation, next, titles } = openConversation();
+  conversation.editTodos([todo("m")]);
+  conversation.editTodos([todo("mine")]);
+  const first = await next("state");
+  expect(first.input).toMatchObject({ base: { todos: [] }, state: { todos: [todo("mine")] } });
+  first.unreachable();
+  (await next("connect")).end(...history([], "theirs"), finished);
+  const second = await next("state");
+  expect([second.input, titles()]).toEqual([first.input, ["mine"]]);
+  second.reply({ state: { todos: [todo("theirs"), todo("mine")] }, version: 2 });
+  await eventually(titles).toEqual(["theirs", "mine"]);
+});
+
+test("a bridge with no route for edits gets them with the next run", async () => {
+  const { conversation, next } = openConversation();
+  conversation.editTodos([todo("mine")]);
+  (await next("state")).refuse(404, "There is no route.");
+  conversation.send("go");
+  expect((await next("run")).input.state).toEqual({ todos: [todo("mine")] });
 });
 
 test("Parlant's narration and widget reach the view", async () => {

@@ -1,15 +1,15 @@
 import { TransformStream } from "node:stream/web";
 import { expect, onTestFinished, vi } from "vitest";
 import { Conversation } from "../src/conversation/conversation";
-import { HandEdits } from "../src/conversation/hand-edits";
 import { tools } from "../src/tools";
 
 export const started = { type: "RUN_STARTED", threadId: "t", runId: "r" };
 export const finished = { type: "RUN_FINISHED", threadId: "t", runId: "r" };
 export const todo = (title) => ({ id: title, title, description: "", emoji: "", status: "pending" });
 export const snapshot = (...titles) => ({ type: "STATE_SNAPSHOT", snapshot: { todos: titles.map(todo) } });
+export const taken = (run) => ({ ...started, input: { ...run.input, state: undefined } });
 export const history = (messages, ...titles) => [
-  started,
+  { ...started, runId: "history-1" },
   { type: "MESSAGES_SNAPSHOT", messages },
   snapshot(...titles),
 ];
@@ -28,6 +28,8 @@ export function openConversation({ isNew = true } = {}) {
   const requests = [];
   const fetch = (url, init) =>
     new Promise((resolve, reject) => {
+      if (init.method === "GET")
+        return resolve(Response.json({ title: "Title", version: 0, running: false }));
       let stream;
       const body = new ReadableStream({ start: (controller) => void (stream = controller) });
       const send = (...events) => {
@@ -38,12 +40,14 @@ export function openConversation({ isNew = true } = {}) {
       };
       init.signal.addEventListener("abort", () => stream.error(init.signal.reason));
       requests.push({
-        route: url.split("/default/")[1],
+        route: new URL(url).pathname.replace(/.*\/(default|threads\/t)\//, ""),
+        version: new URL(url).searchParams.get("version"),
         input: JSON.parse(init.body ?? "{}"),
         send,
         end: (...events) => (send(...events), stream.close()),
         cut: () => stream.error(new TypeError("network error")),
         unreachable: () => reject(new TypeError("Failed to fetch")),
+        reply: (body) => resolve(Response.json(body)),
         refuse: (status, message) => resolve(Response.json({ message }, { status })),
       });
     });
@@ -51,7 +55,7 @@ export function openConversation({ isNew = true } = {}) {
     bridge: { url: "https://bridge.invalid/copilotkit", fetch },
     thread: { id: "t", isNew },
     tools,
-    edits: new HandEdits("user", "t"),
+    accountId: "user",
     onSaved() {},
   });
   const leave = conversation.open();

@@ -43,7 +43,7 @@ test.each([
 ])("no part of %s's arguments shows before all of them", (name, value) => {
   const { container, rerender } = render(<p />);
   for (const prefix of prefixes(value)) {
-    for (const status of ["running", "interrupted", "done"]) {
+    for (const status of ["running", "stopped", "done"]) {
       rerender(toolCall(name, { args: prefix, status }));
       expect(container.textContent).not.toMatch(/Rev|North|\d/);
     }

@@ -69,6 +69,10 @@ export function Chat({ conversation, thread, suggestions }: Props): ReactNode {
           {entries.map((entry) =>
             entry.kind === "tool" ? (
               <ToolCall key={`tool/${entry.id}`} {...entry} onAnswer={conversation.answer} />
+            ) : entry.kind === "mark" ? (
+              <p key={entry.id} className="muted">
+                {entry.text}
+              </p>
             ) : (
               <Message key={entry.id} kind={entry.kind} text={entry.text} />
             ),

@@ -1,29 +1,27 @@
-import { EventType, type AGUIEvent, type AgentStateMutation, type State } from "@ag-ui/client";
+import type { Interrupt, ResumeEntry } from "@ag-ui/client";
 import { z } from "zod";
-import { Refusal, type Bridge } from "../bridge";
+import { ask, Refusal } from "../bridge";
 import { Store } from "../store";
-import type { OpenThread } from "../threads/useOpenThread";
 import { readTodos, type Todo } from "../todos/todo";
-import { offer, type Tool } from "../tools/tool";
-import { Asides } from "./asides";
-import { TodoDraft } from "./draft";
-import type { HandEdits } from "./hand-edits";
-import { Link } from "./link";
+import { Outbox, type Action } from "./outbox";
+import { Sync, type Options } from "./sync";
 import { transcriptOf, type Entry } from "./transcript";
 
 /** Events come faster than a screen can show them, so they are drawn in batches. */
 const DRAW_EVERY_MS = 30;
-const FIRST_RETRY_MS = 250;
-const LONGEST_RETRY_MS = 10_000;
+/** Typing in a todo is saved at most this often. */
+const SAVE_EVERY_MS = 400;
 
-/** A replay always finishes well, and tells this way that the thread's last run did not. */
-const replayedFailure = z.object({ lastRunError: z.object({ message: z.string() }) });
+const headSchema = z.object({ title: z.string(), version: z.number(), running: z.boolean() });
 
-export type Phase = "loading" | "idle" | "running" | "asking" | "reconnecting" | "unavailable";
+export type Phase = "loading" | "idle" | "running" | "asking" | "reconnecting" | "unavailable" | "gone";
 
 export interface ConversationView {
   phase: Phase;
+  title?: string;
   entries: Entry[];
+  /** Those that are open, and not yet answered here. */
+  interrupts: Interrupt[];
   todos: Todo[];
   /** The agent is still writing `todos`. */
   drafting: boolean;
@@ -31,245 +29,171 @@ export interface ConversationView {
   problem?: string;
 }
 
-interface Options {
-  bridge: Bridge;
-  thread: OpenThread;
-  tools: Tool[];
-  edits: HandEdits;
-  /** Called when the bridge has stored something that the list of threads may show. */
-  onSaved: () => void;
-}
-
-/** One thread: its messages and shared state, kept equal to the bridge's log across failures. */
+/** One thread, as components see it. What the user does goes into an outbox, and is shown at once. */
 export class Conversation {
-  readonly view = new Store<ConversationView>({ phase: "loading", entries: [], todos: [], drafting: false });
+  readonly view = new Store<ConversationView>({
+    phase: "loading",
+    entries: [],
+    interrupts: [],
+    todos: [],
+    drafting: false,
+  });
 
-  private link: Link;
-  private phase: Exclude<Phase, "asking"> = "loading";
-  private problem?: string;
-  private readonly draft = new TodoDraft();
-  private readonly asides = new Asides();
-  private readonly questions = new Map<string, (answer: string) => void>();
-  /** What a failed or cancelled run goes back to. */
-  private confirmed: State = {};
-  /** The user's latest message, until the bridge is known to have it. */
-  private outgoing?: { id: string; text: string; refusal?: string };
-  private replaying = false;
-  private unlisted: boolean;
-  /** Whether the current stream may end here: its last run has finished or failed. */
-  private complete = false;
+  private readonly outbox: Outbox;
+  private readonly sync: Sync;
+  /** The latest edit, while no request has carried it and it can still grow. */
+  private openEdit?: string;
   /** A stop that reaches the bridge before its run does stops nothing, so it is sent again. */
-  private stopAsked = false;
-  private retries = 0;
-  private retryTimer?: ReturnType<typeof setTimeout>;
+  private stopping?: { runId?: string };
+  private saveTimer?: ReturnType<typeof setTimeout>;
   private drawTimer?: ReturnType<typeof setTimeout>;
 
-  constructor(private readonly options: Options) {
-    this.unlisted = options.thread.isNew;
-    this.link = this.newLink();
+  constructor(private readonly options: Options & { accountId: string }) {
+    this.outbox = new Outbox(options.accountId, options.thread.id);
+    this.sync = new Sync(options, this.outbox, {
+      onChange: () => (this.drawTimer ??= setTimeout(() => this.draw(), DRAW_EVERY_MS)),
+      onEditSent: () => (this.openEdit = undefined),
+      onRunStarted: () => {
+        const { runId } = this.sync.replica;
+        if (runId && this.stopping && (this.stopping.runId ?? runId) === runId) this.stop();
+        if (runId && !this.view.get().title) void this.look();
+      },
+    });
   }
 
   /** Loads the thread and follows it. Returns the function that leaves it. */
   open(): () => void {
-    if (this.options.thread.isNew) {
-      this.phase = "idle";
-      this.draw();
-    } else {
-      this.replay();
-    }
-    const hurry = (): void => void (this.retryTimer && this.replay());
-    addEventListener("online", hurry);
+    const listening = new AbortController();
+    const { signal } = listening;
+    const returned = (): void => void (document.hidden || this.look());
+    addEventListener("online", () => void this.sync.work(), { signal });
+    addEventListener("focus", returned, { signal });
+    document.addEventListener("visibilitychange", returned, { signal });
+    this.sync.open();
+    if (!this.options.thread.isNew) void this.look();
+    this.draw();
     return () => {
-      removeEventListener("online", hurry);
-      clearTimeout(this.retryTimer);
-      this.link.close();
+      listening.abort();
+      clearTimeout(this.saveTimer);
+      this.sync.leave();
+      void this.sync.work();
     };
   }
 
   readonly send = (text: string): void => {
-    if (this.phase !== "idle" || this.questions.size > 0) return;
-    const { agent, copilot } = this.link;
-    this.outgoing = { id: crypto.randomUUID(), text };
-    this.phase = "running";
-    this.problem = undefined;
-    agent.addMessage({ id: this.outgoing.id, role: "user", content: text });
-    void copilot.runAgent({ agent });
+    if (["idle", "reconnecting"].includes(this.phase())) this.act({ kind: "message", text });
+  };
+
+  readonly answer = (callId: string, text: string): void => {
+    if (this.sync.turn.questions.has(callId)) this.act({ kind: "answer", callId, text });
+  };
+
+  readonly resolve = (interruptId: string, answer: Omit<ResumeEntry, "interruptId">): void => {
+    const isOpen = this.sync.turn.interrupts.some(({ id }) => id === interruptId);
+    if (isOpen) this.act({ kind: "resume", entry: { ...answer, interruptId } });
+  };
+
+  readonly editTodos = (todos: Todo[]): void => {
+    if (!["idle", "asking", "reconnecting"].includes(this.phase())) return;
+    const latest = this.outbox.all("edit").at(-1);
+    const grown = latest?.id === this.openEdit ? latest : undefined;
+    this.outbox.remove(({ id }) => id === grown?.id);
+    this.openEdit = this.outbox.add({ kind: "edit", base: grown?.base ?? this.view.get().todos, todos });
     this.draw();
+    this.saveTimer ??= setTimeout(() => {
+      this.saveTimer = undefined;
+      void this.sync.work();
+    }, SAVE_EVERY_MS);
+  };
+
+  /** Drops a message that has not been sent. */
+  readonly discard = (messageId: string): void => {
+    this.outbox.remove(({ id }) => id === messageId);
+    this.proceed();
   };
 
   readonly stop = (): void => {
-    this.stopAsked = true;
-    this.link.copilot.stopAgent({ agent: this.link.agent });
+    const { bridge, thread } = this.options;
+    this.stopping = { runId: this.sync.replica.runId };
+    // A stop that is lost with the connection goes again when the run is next seen.
+    const path = `/agent/default/stop/${encodeURIComponent(thread.id)}`;
+    if (this.stopping.runId) ask(bridge, "POST", path, this.stopping).catch(() => undefined);
   };
 
   /** Tries again what the shown problem is about. */
   readonly retry = (): void => {
-    if (this.phase === "unavailable" || this.phase === "reconnecting") return this.replay();
-    const asked = this.view.get().entries.findLast(({ kind }) => kind === "user");
-    const text = this.outgoing?.text ?? (asked?.kind === "user" ? asked.text : undefined);
-    if (text) this.send(text);
+    const { sync } = this;
+    if (sync.connection === "unavailable") sync.connection = "up";
+    else if (sync.connection === "up" && !sync.refusal) sync.isAskingAgain = !!sync.replica.failure;
+    this.proceed();
   };
 
-  readonly answer = (toolCallId: string, answer: string): void => {
-    this.questions.get(toolCallId)?.(answer);
-    this.questions.delete(toolCallId);
-    this.drawSoon();
-  };
-
-  readonly editTodos = (todos: Todo[]): void => {
-    if (this.phase !== "idle") return;
-    const { agent } = this.link;
-    const before = readTodos(agent.state.todos);
-    agent.setState({ ...agent.state, todos });
-    this.draw();
-    this.options.edits.keep(before, todos);
-  };
-
-  private newLink(): Link {
-    const { bridge, thread, tools } = this.options;
-    const ask = (toolCallId: string): Promise<string> =>
-      new Promise((resolve) => {
-        this.questions.set(toolCallId, resolve);
-        this.drawSoon();
-      });
-    return new Link(
-      bridge,
-      thread.id,
-      tools.map((tool) => offer(tool, ask)),
-      {
-        onOpened: (state) => this.onStreamOpened(state),
-        onEvent: (event, state) => this.onEvent(event, state),
-        onEnded: (error) => (this.complete && !error ? this.onStreamEnded() : this.onStreamBroken(error)),
-      },
-    );
+  private act(action: Action): void {
+    this.outbox.add(action);
+    if (this.sync.connection !== "up") this.options.onSaved();
+    this.proceed();
   }
 
-  private replay(): void {
-    clearTimeout(this.retryTimer);
-    this.retryTimer = undefined;
-    if (this.phase === "unavailable") this.phase = "loading";
-    this.link.close();
-    this.link = this.newLink();
-    this.replaying = true;
-    this.problem = undefined;
-    void this.link.copilot.connectAgent({ agent: this.link.agent });
+  private proceed(): void {
+    this.stopping = this.sync.refusal = undefined;
+    void this.sync.work();
     this.draw();
   }
 
-  private onStreamOpened(state: State): void {
-    this.complete = false;
-    this.confirmed = state;
-    if (!this.replaying) this.phase = "running";
-    this.drawSoon();
-  }
-
-  private onEvent(event: AGUIEvent, state: State): AgentStateMutation | undefined {
-    this.draft.follow(event, state.todos);
-    this.asides.follow(event);
-    this.drawSoon();
-    switch (event.type) {
-      case EventType.RUN_STARTED:
-        this.phase = "running";
-        this.complete = false;
-        this.problem = undefined;
-        if (this.stopAsked && !this.replaying) this.stop();
-        return;
-      case EventType.STATE_SNAPSHOT:
-        this.confirmed = { ...event.snapshot };
-        if (!this.replaying) this.options.edits.forget();
-        return { state: this.confirmed, stopPropagation: true };
-      case EventType.RUN_FINISHED:
-        if (event.outcome?.type !== "cancelled") this.confirmed = state;
-        return this.endRun(replayedFailure.safeParse(event.metadata).data?.lastRunError);
-      case EventType.RUN_ERROR:
-        // The client makes this one up when the browser drops the request. The run itself goes on.
-        if (event.code === "abort") return;
-        if (event.code === "THREAD_ALREADY_RUNNING") {
-          // Another tab or device got there first. Ending as a broken stream joins its run.
-          if (this.outgoing) this.outgoing.refusal = "The assistant was busy with another message.";
-          return;
-        }
-        return this.endRun(event);
-      case EventType.TEXT_MESSAGE_START:
-      case EventType.TOOL_CALL_START:
-        // Listing a thread at its first sign of life lets the user leave a long run and come back.
-        if (this.unlisted) this.options.onSaved();
-        this.unlisted = false;
-        return;
+  /** Reads the title, and catches up if the thread has changed elsewhere. */
+  private async look(): Promise<void> {
+    const { sync, options } = this;
+    try {
+      const path = `/threads/${encodeURIComponent(options.thread.id)}`;
+      const { title, version, running } = headSchema.parse(await ask(options.bridge, "GET", path));
+      this.view.update({ title });
+      if (!sync.isWorking && (running || version > sync.replica.version)) sync.isCurrent = false;
+    } catch (error) {
+      if (error instanceof Refusal && error.status === 410) sync.connection = "gone";
+      else return;
     }
+    void sync.work();
   }
 
-  private endRun(failure?: { message: string }): AgentStateMutation {
-    if (failure) this.problem = `The assistant could not finish: ${failure.message}`;
-    this.complete = true;
-    this.draft.drop();
-    return { state: this.confirmed };
-  }
-
-  private onStreamEnded(): void {
-    const { agent } = this.link;
-    if (this.replaying) {
-      const todos = this.options.edits.restore(readTodos(agent.state.todos));
-      if (todos) agent.setState({ ...agent.state, todos });
-    }
-    if (agent.messages.some(({ id }) => id === this.outgoing?.id) || !this.replaying)
-      this.outgoing = undefined;
-    if (this.outgoing) {
-      this.problem = `Not sent: “${this.outgoing.text}”. ${this.outgoing.refusal ?? "The connection was lost."}`;
-    }
-    if (!this.replaying || this.retries > 0) this.options.onSaved();
-    this.replaying = false;
-    this.stopAsked = false;
-    this.retries = 0;
-    this.phase = "idle";
-    this.drawSoon();
-  }
-
-  private onStreamBroken(error?: Error): void {
-    this.link.close();
-    this.questions.clear();
-    this.draft.drop();
-    if (!this.replaying) this.link.agent.setState(this.confirmed);
-    if (error instanceof Refusal && this.replaying && !error.isTemporary) {
-      this.phase = "unavailable";
-      this.problem = `This conversation could not be opened: ${error.message}`;
-    } else {
-      if (error instanceof Refusal && this.outgoing && !this.replaying) this.outgoing.refusal = error.message;
-      this.phase = "reconnecting";
-      const delay = Math.min(FIRST_RETRY_MS * 2 ** this.retries++, LONGEST_RETRY_MS);
-      this.retryTimer = setTimeout(() => this.replay(), delay);
-    }
-    this.draw();
-  }
-
-  private drawSoon(): void {
-    this.drawTimer ??= setTimeout(() => this.draw(), DRAW_EVERY_MS);
+  private phase(): Phase {
+    const { connection, replica, isWorking, hasRun, turn } = this.sync;
+    if (connection !== "up") return connection === "lost" ? "reconnecting" : connection;
+    if (!replica.isLoaded) return "loading";
+    if (replica.runId || (isWorking && hasRun)) return "running";
+    return turn.questions.size + turn.interrupts.length > 0 ? "asking" : "idle";
   }
 
   private draw(): void {
     clearTimeout(this.drawTimer);
     this.drawTimer = undefined;
-    const { messages, state } = this.link.agent;
-    const shown = this.view.get();
-    const phase = this.phase === "idle" && this.questions.size > 0 ? "asking" : this.phase;
-    const entries = transcriptOf(messages, {
-      running: phase !== "idle" && phase !== "unavailable",
-      questions: this.questions,
-      widgets: this.asides.widgets,
-    });
-    // A replay starts from nothing. What is on screen stays until the replay has caught up with it.
-    if (this.replaying && entries.length < shown.entries.length) {
-      return this.view.update({ phase, problem: this.problem });
-    }
-    const draft = this.draft.todos;
-    const todos = draft ?? readTodos(state.todos);
+    const { replica, turn, refusal, isCurrent } = this.sync;
+    const [phase, shown] = [this.phase(), this.view.get()];
+    if (phase === "gone") return this.drawGone();
+    const entries = transcriptOf(replica, turn, phase);
+    // A run that is joined again is sent from its start. What is on screen stays until it is reached.
+    const isRejoining = !isCurrent && replica.runId && entries.length < shown.entries.length;
+    const draft = replica.draft.todos;
+    const todos = draft ?? this.outbox.all("edit").at(-1)?.todos ?? readTodos(replica.state.todos);
+    const failure = replica.failure && `The assistant could not finish: ${replica.failure.message}`;
     this.view.update({
       phase,
-      entries,
+      entries: isRejoining ? shown.entries : entries,
+      interrupts: turn.interrupts,
       todos: JSON.stringify(todos) === JSON.stringify(shown.todos) ? shown.todos : todos,
       drafting: draft !== undefined,
-      narration: this.asides.narration,
-      problem: this.problem,
+      narration: replica.asides.narration,
+      problem: refusal ?? (phase === "idle" ? failure : undefined),
     });
+  }
+
+  /** Nothing of the thread stays, but words that were never sent can still be copied. */
+  private drawGone(): void {
+    if (this.view.get().phase === "gone") return;
+    const unsent = this.outbox.all("message");
+    const entries = unsent.map(({ id, text }): Entry => ({ kind: "user", id, text, unsent: true }));
+    this.outbox.remove();
+    const nothing = { title: undefined, problem: undefined, interrupts: [], todos: [], drafting: false };
+    this.view.update({ ...nothing, phase: "gone", entries });
+    this.options.onSaved();
   }
 }

@@ -15,7 +15,8 @@ const STATUS_TEXT: Record<ToolStatus, string> = {
   asking: "Waiting for you",
   done: "Done",
   failed: "Failed",
-  interrupted: "Did not finish",
+  stopped: "Did not finish",
+  denied: "Denied",
 };
 
 /** One tool call: its own component or widget if it has one, else a plain record of the call. */

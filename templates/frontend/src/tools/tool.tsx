@@ -1,4 +1,3 @@
-import type { FrontendTool } from "@copilotkit/core";
 import type { ReactNode } from "react";
 import type { z } from "zod";
 import type { ToolStatus } from "../conversation/transcript";
@@ -36,27 +35,6 @@ export function defineTool<Args extends Record<string, unknown>>({
     draw(props) {
       const args = tool.parameters.safeParse(props.args).data;
       return args && <Component {...props} args={args} />;
-    },
-  };
-}
-
-/** The tool as CopilotKit takes it. */
-export function offer(tool: Tool, ask: (toolCallId: string) => Promise<string>): FrontendTool {
-  const { name, description, parameters, asksUser } = tool;
-  return {
-    name,
-    description,
-    parameters,
-    type: asksUser ? "human-in-the-loop" : "frontend",
-    // Drawing has no side effects, so a call that a reload left unanswered can simply be answered again.
-    reconnectBehavior: "resume-pending",
-    async handler(args, { toolCall }) {
-      const issues = parameters.safeParse(args).error?.issues;
-      if (issues) {
-        const faults = issues.map(({ path, message }) => `${path.join(".")}: ${message}`).join("; ");
-        return `Nothing was shown, because the arguments are not valid. ${faults}`;
-      }
-      return asksUser ? ask(toolCall.id) : "Shown to the user.";
     },
   };
 }
