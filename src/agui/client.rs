@@ -21,6 +21,9 @@ pub struct Input {
     pub messages: Vec<Value>,
     pub state: Value,
     pub tools: Vec<Value>,
+    /// Answers to the interrupts that the last run ended with.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub resume: Vec<Value>,
     context: Vec<Value>,
     forwarded_props: Value,
 }
@@ -33,6 +36,7 @@ impl Input {
             messages: Vec::new(),
             state: json!({}),
             tools: Vec::new(),
+            resume: Vec::new(),
             context: Vec::new(),
             forwarded_props: json!({}),
         }

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::chunks::Chunks;
-use super::{Event, Input, text};
+use super::{Event, text};
 
 /// The piece of the answer that an event carries, if it carries one.
 pub fn text_delta(event: &Event) -> Option<&str> {
@@ -23,6 +23,7 @@ pub struct Conversation {
     state: Option<Value>,
     chunks: Chunks,
     error: Option<Event>,
+    interrupts: Vec<Value>,
 }
 
 impl Conversation {
@@ -32,13 +33,19 @@ impl Conversation {
         expanded.is_ok_and(|events| events.into_iter().all(|event| self.fold(event).is_some()))
     }
 
-    /// The input that continues this conversation with `prompt`.
-    pub fn input(&self, thread: &str, prompt: &str) -> Input {
-        let mut input = Input::new(thread);
-        let sent = self.messages.iter().filter(|m| m["role"] != "activity");
-        input.messages = sent.cloned().collect();
-        input.state = self.state.clone().unwrap_or(input.state);
-        input.say(prompt)
+    /// What the last run left for the user to answer.
+    pub fn interrupts(&self) -> &[Value] {
+        &self.interrupts
+    }
+
+    /// The name and arguments of the call that an interrupt holds, if it holds one.
+    pub fn held_call(&self, interrupt: &Value) -> Option<String> {
+        let call = calls(&self.messages).find(|call| call["id"] == interrupt["toolCallId"])?;
+        let (name, arguments) = (
+            text(&call["function"], "name"),
+            text(&call["function"], "arguments"),
+        );
+        Some(format!("{name} {arguments}"))
     }
 
     /// What the assistant has said since the user last spoke.
@@ -61,10 +68,11 @@ impl Conversation {
     /// The tools that were called since the user last spoke and have no result: a page runs those.
     pub fn pending_calls(&self) -> Vec<String> {
         let turn = self.turn();
-        let answered: HashSet<&str> = turn.iter().map(|m| text(m, "toolCallId")).collect();
-        turn.iter()
-            .filter_map(|message| message["toolCalls"].as_array())
-            .flatten()
+        let results_and_interrupts = turn.iter().chain(&self.interrupts);
+        let answered: HashSet<&str> = results_and_interrupts
+            .map(|it| text(it, "toolCallId"))
+            .collect();
+        calls(turn)
             .filter(|call| !answered.contains(text(call, "id")))
             .map(|call| text(&call["function"], "name").to_owned())
             .collect()
@@ -80,11 +88,13 @@ impl Conversation {
         match text(&event, "type") {
             "RUN_STARTED" => {
                 self.error = None;
+                self.interrupts.clear();
                 let known: HashSet<&str> = self.messages.iter().map(|m| text(m, "id")).collect();
                 let mut new = objects(&event["input"]["messages"]);
                 new.retain(|message| !known.contains(text(message, "id")));
                 self.messages.extend(new);
             }
+            "RUN_FINISHED" => self.interrupts = objects(&event["outcome"]["interrupts"]),
             "RUN_ERROR" => self.error = Some(event),
             "TEXT_MESSAGE_START" | "REASONING_MESSAGE_START" => {
                 self.message(id, event["role"].as_str().unwrap_or("assistant"));
@@ -143,6 +153,11 @@ impl Conversation {
     }
 }
 
+fn calls(messages: &[Value]) -> impl Iterator<Item = &Value> {
+    let lists = messages.iter().filter_map(|it| it["toolCalls"].as_array());
+    lists.flatten()
+}
+
 fn objects(list: &Value) -> Vec<Value> {
     let items = list.as_array().into_iter().flatten();
     items.filter(|item| item.is_object()).cloned().collect()
@@ -160,7 +175,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_thread_is_rebuilt_and_continued() {
+    fn a_thread_is_rebuilt() {
         let events = json!([
             {"type": "MESSAGES_SNAPSHOT", "messages": [{"id": "a0", "role": "assistant", "content": "old"}]},
             {"type": "RUN_STARTED", "input": {"messages": [{"id": "u1", "role": "user", "content": "hi"}]}},
@@ -179,13 +194,14 @@ mod tests {
         assert_eq!(conversation.answer(), "one two");
         assert_eq!(conversation.pending_calls(), ["scheduleTime"]);
         assert_eq!(conversation.failure().unwrap(), "no (X)");
-        let input = conversation.input("t", "next");
-        let roles = input.messages.iter().map(|m| text(m, "role")).join(" ");
-        assert_eq!(roles, "assistant user assistant tool assistant user");
-        assert_eq!(
-            input.messages[2]["toolCalls"][0]["function"]["arguments"],
-            "{}"
-        );
-        assert_eq!(input.state, json!({"todos": []}));
+        let roles = conversation
+            .messages
+            .iter()
+            .map(|m| text(m, "role"))
+            .join(" ");
+        assert_eq!(roles, "assistant user assistant tool assistant");
+        let held = conversation.held_call(&json!({"toolCallId": "c1"}));
+        assert_eq!(held.unwrap(), "query {}");
+        assert_eq!(conversation.state, Some(json!({"todos": []})));
     }
 }

@@ -11,6 +11,7 @@ mod ec2;
 mod fault;
 mod http;
 mod kinds;
+mod paging;
 mod place;
 pub mod regions;
 mod retry;

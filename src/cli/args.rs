@@ -84,9 +84,12 @@ pub enum Command {
     /// Check the deployed stack end to end, or any AG-UI endpoint
     #[command(after_help = examples!("verify", "verify --url http://localhost:8080/invocations"))]
     Verify(verify::Args),
-    /// Add, list and remove the people who may sign in
+    /// Manage the people who may sign in
     #[command(subcommand, after_help = examples!("users add ada@example.com", "users list"))]
     Users(users::Action),
+    /// Read a user's conversations, with your AWS credentials
+    #[command(subcommand, after_help = examples!("threads list --user ada@example.com"))]
+    Threads(super::threads::Action),
     /// Print an access token for the bridge and the agent
     #[command(after_help = examples!("token", "token --user ada@example.com"))]
     Token(token::Args),

@@ -1,19 +1,29 @@
 //! `corelift invoke`
 
 use anyhow::{Result, ensure};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::app::App;
 use super::prompt;
 use super::view::failure::Reported;
 use super::view::printable;
-use crate::agui::{Checker, Conversation, Event, text_delta};
+use crate::agui::{Checker, Conversation, Event, Input, text_delta};
 use crate::hint::problem;
 
 #[derive(Debug, clap::Args)]
+#[command(group(clap::ArgGroup::new("turn").required(true).args(["prompt", "approve", "deny", "answer"])))]
 pub struct Args {
     /// What to say to the agent
-    prompt: String,
+    prompt: Option<String>,
+    /// Approve what the agent asked to do in --thread
+    #[arg(long, requires = "thread")]
+    approve: bool,
+    /// Deny it
+    #[arg(long, requires = "thread")]
+    deny: bool,
+    /// Answer any other interrupt in --thread with this value
+    #[arg(long, requires = "thread", value_name = "JSON", value_parser = |text: &str| serde_json::from_str::<Value>(text))]
+    answer: Option<Value>,
     /// The conversation to start or continue [default: a new one]
     #[arg(long, value_name = "ID")]
     thread: Option<String>,
@@ -37,7 +47,7 @@ pub async fn run(app: &App, args: Args) -> Result<()> {
 
 async fn converse(app: &App, args: Args, conversation: &mut Conversation) -> Result<()> {
     ensure!(
-        !args.prompt.trim().is_empty(),
+        args.prompt.as_ref().is_none_or(|it| !it.trim().is_empty()),
         "the prompt is empty: give the agent something to answer"
     );
     let login = prompt::login(args.user)?;
@@ -47,7 +57,15 @@ async fn converse(app: &App, args: Args, conversation: &mut Conversation) -> Res
         Some(thread) => (bridge.history(&thread).await?, thread),
         None => (Conversation::default(), uuid::Uuid::new_v4().to_string()),
     };
-    let mut events = bridge.run(&history.input(&thread, &args.prompt)).await?;
+    // Only what is new: the bridge adds the thread's messages and state.
+    let input = match args.prompt {
+        Some(prompt) => Input::new(&thread).say(&prompt),
+        None => {
+            let payload = args.answer.unwrap_or(json!({"approved": args.approve}));
+            answering(&history, &thread, &payload)?
+        }
+    };
+    let mut events = bridge.run(&input).await?;
     let mut checker = Checker::default();
     let mut mid_line = false;
     while let Some(event) = events.next().await? {
@@ -73,11 +91,39 @@ async fn converse(app: &App, args: Args, conversation: &mut Conversation) -> Res
             printable(&tool)
         ));
     }
-    app.out.note(format!(
-        "Continue with --thread {}",
-        shell_words::quote(&thread)
-    ));
+    for interrupt in conversation.interrupts() {
+        let question = interrupt["message"]
+            .as_str()
+            .or(interrupt["reason"].as_str());
+        let call = conversation
+            .held_call(interrupt)
+            .map(|call| format!("\n  {call}"));
+        let (question, call) = (question.unwrap_or_default(), call.unwrap_or_default());
+        app.out
+            .note(printable(&format!("The agent asks: {question}{call}")));
+    }
+    let thread = shell_words::quote(&thread);
+    app.out.note(if conversation.interrupts().is_empty() {
+        format!("Continue with --thread {thread}")
+    } else {
+        format!("Answer with --thread {thread} and --approve, --deny or --answer JSON")
+    });
     Ok(())
+}
+
+/// The run that gives each of the thread's open interrupts this answer.
+fn answering(history: &Conversation, thread: &str, payload: &Value) -> Result<Input> {
+    if history.interrupts().is_empty() {
+        return Err(problem(
+            format!("nothing in thread `{thread}` waits for an answer"),
+            "it may have been answered already, or be another user's: see --user",
+        ));
+    }
+    let answer =
+        |it: &Value| json!({"interruptId": it["id"], "status": "resolved", "payload": payload});
+    let mut input = Input::new(thread);
+    input.resume = history.interrupts().iter().map(answer).collect();
+    Ok(input)
 }
 
 fn show(app: &App, event: &Event, mid_line: &mut bool) -> Result<()> {

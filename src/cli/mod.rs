@@ -18,9 +18,11 @@ mod outputs;
 mod plan;
 mod prompt;
 mod status;
+mod threads;
 mod token;
 mod unlock;
 mod upgrade;
+mod user_data;
 mod users;
 mod validate;
 mod verify;
@@ -120,6 +122,7 @@ async fn dispatch(app: &App, command: Command) -> Result<ExitCode> {
         Command::Invoke(args) => invoke::run(app, args).await,
         Command::Verify(args) => verify::run(app, args).await,
         Command::Users(action) => users::run(app, action).await,
+        Command::Threads(action) => threads::run(app, action).await,
         Command::Token(args) => token::run(app, args).await,
         Command::Status => status::run(app).await,
         Command::Logs(args) => logs::run(app, args).await,

@@ -11,7 +11,8 @@ use crate::operate::status::{Resource, Status};
 
 pub async fn run(app: &App) -> Result<()> {
     let deployed = app.deployed().await?;
-    let status = Status::of(&deployed).await?;
+    let (status, runs) = tokio::join!(Status::of(&deployed), deployed.last_day_runs());
+    let status = status?;
     let session = &deployed.session;
     let out = &app.out;
     out.text(format!(
@@ -32,6 +33,11 @@ pub async fn run(app: &App) -> Result<()> {
         .iter()
         .map(|(name, version)| [name.clone(), version.clone()]);
     out.text(format!("\n{}", columns(versions)))?;
+    match &runs {
+        Ok(totals) => out.text(format!("\nIn the last day: {totals}"))?,
+        // A read-only role may see the resources and not the logs.
+        Err(error) => out.warn_all([format!("the runs could not be counted: {error}")]),
+    }
     if let Some(link) = &status.traces_url {
         out.text(format!("\nTraces: {link}"))?;
     }
@@ -57,6 +63,7 @@ pub async fn run(app: &App) -> Result<()> {
         },
     )?;
     let mut report = json!(status);
+    report["last_day"] = json!(runs.ok());
     report["stack"] = json!(session.project.names.display);
     report["account"] = json!(session.place().account);
     report["region"] = json!(session.place().region);

@@ -4,9 +4,8 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::app::App;
-use super::prompt;
 use super::view::columns;
-use crate::hint::problem;
+use super::{prompt, user_data};
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Action {
@@ -19,18 +18,36 @@ pub enum Action {
     /// List every user
     #[command(after_help = "Examples:\n  corelift users list --json")]
     List,
-    /// Delete a user's account
+    /// Lock a user out at once, and keep their data
+    #[command(after_help = "Examples:\n  corelift users disable ada@example.com")]
+    Disable {
+        #[arg(value_parser = email)]
+        email: String,
+    },
+    /// Let a disabled user in again
+    #[command(after_help = "Examples:\n  corelift users enable ada@example.com")]
+    Enable {
+        #[arg(value_parser = email)]
+        email: String,
+    },
+    /// Print a user's account, conversations and memories as JSON
+    #[command(after_help = "Examples:\n  corelift users export ada@example.com > ada.json")]
+    Export {
+        #[arg(value_parser = email)]
+        email: String,
+    },
+    /// Erase a user's account, conversations and memories
     #[command(after_help = "Examples:\n  corelift users remove ada@example.com")]
     Remove {
         #[arg(value_parser = email)]
         email: String,
-        /// Accepted for scripts; this command never asks
-        #[arg(short, long, hide = true)]
+        /// Do not ask
+        #[arg(short, long)]
         yes: bool,
     },
 }
 
-fn email(text: &str) -> Result<String, &'static str> {
+pub(super) fn email(text: &str) -> Result<String, &'static str> {
     let text = text.trim().to_lowercase();
     let parts = text
         .split_once('@')
@@ -75,15 +92,9 @@ pub async fn run(app: &App, action: Action) -> Result<()> {
             }
             app.out.json(json!({"users": users}))
         }
-        Action::Remove { email, .. } => {
-            if !deployed.remove_user(&email).await? {
-                return Err(problem(
-                    format!("there is no user {email}"),
-                    "`corelift users list` shows who there is",
-                ));
-            }
-            app.out.text(format!("Removed {email}"))?;
-            app.out.json(json!({"email": email, "removed": true}))
-        }
+        Action::Disable { email } => user_data::set_enabled(app, &deployed, &email, false).await,
+        Action::Enable { email } => user_data::set_enabled(app, &deployed, &email, true).await,
+        Action::Export { email } => user_data::export(app, &deployed, &email).await,
+        Action::Remove { email, yes } => user_data::remove(app, &deployed, &email, yes).await,
     }
 }

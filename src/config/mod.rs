@@ -5,6 +5,7 @@ mod bridge;
 mod conform;
 mod frontend;
 mod gateway;
+mod limits;
 mod load;
 mod local;
 mod memory;

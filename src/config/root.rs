@@ -9,6 +9,7 @@ use super::backend::Backend;
 use super::bridge::Bridge;
 use super::frontend::Frontend;
 use super::gateway::Gateway;
+use super::limits::Limits;
 use super::local::Local;
 use super::memory::Memory;
 use super::roles::Roles;
@@ -53,6 +54,7 @@ pub struct Config {
     pub memory: Memory,
     pub gateway: Gateway,
     pub bridge: Bridge,
+    pub limits: Limits,
     pub frontend: Frontend,
     pub local: Local,
     /// Overrides chosen by `--env`, each a stack of its own. A name may hold `*`, as in `pr-*`.

@@ -2,6 +2,8 @@
 
 pub mod doctor;
 pub mod logs;
+mod runs;
 pub mod status;
+pub mod user_data;
 mod users;
 pub mod verify;

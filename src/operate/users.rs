@@ -20,9 +20,4 @@ impl Deployed {
     pub async fn users(&self) -> Result<Vec<UserSummary>> {
         calls::list_users(&self.session.aws, self.output("user_pool_id")?).await
     }
-
-    /// Says whether there was such a user.
-    pub async fn remove_user(&self, email: &str) -> Result<bool> {
-        calls::remove_user(&self.session.aws, self.output("user_pool_id")?, email).await
-    }
 }

@@ -21,6 +21,13 @@ const TABLE_ACTIONS: [&str; 6] = [
     "dynamodb:Query",
     "dynamodb:BatchWriteItem",
 ];
+/// For erasing a deleted thread.
+const MEMORY_ACTIONS: [&str; 4] = [
+    "bedrock-agentcore:ListEvents",
+    "bedrock-agentcore:DeleteEvent",
+    "bedrock-agentcore:ListMemoryRecords",
+    "bedrock-agentcore:BatchDeleteMemoryRecords",
+];
 
 impl Stack<'_> {
     /// Gives the URL that a CopilotKit frontend takes.
@@ -29,14 +36,16 @@ impl Stack<'_> {
         sign_in: &SignIn,
         bucket: &Handle,
         runtime: &Handle,
+        memory: Option<&Handle>,
         site: Option<&Site>,
     ) -> Result<String> {
-        let settings = &self.config.bridge;
+        let (settings, limits) = (&self.config.bridge, &self.config.limits);
         let table = Table {
             name: self.names.of("conversations"),
             partition_key: "pk".into(),
             sort_key: "sk".into(),
             ttl_attribute: "expiresAt".into(),
+            retention_days: Some(settings.retention_days),
             tags: self.tags(),
         };
         let table = self.add(BRIDGE.address().child("table"), table)?;
@@ -45,23 +54,33 @@ impl Stack<'_> {
         if origins.is_empty() {
             origins.push(format!("http://localhost:{DEV_PORT}"));
         }
-        let environment = [
+        let mut environment = vec![
             ("AGENTCORE_AG_UI_URL", runtime.get("url")),
             ("TABLE_NAME", table.get("name")),
             ("COGNITO_ISSUER", sign_in.issuer.clone()),
             ("COGNITO_CLIENT_IDS", sign_in.callers().join(",")),
             ("ALLOWED_ORIGINS", origins.join(",")),
             ("RETENTION_DAYS", settings.retention_days.to_string()),
+            ("CONCURRENT_RUNS", limits.concurrent_runs.to_string()),
+            ("RUNS_PER_DAY", limits.runs_per_day.to_string()),
             ("COPILOTKIT_TELEMETRY_DISABLED", "true".into()),
         ];
+        let mut statements = vec![allow(&TABLE_ACTIONS, [table.get("arn")])];
+        if let Some(memory) = memory {
+            environment.push(("MEMORY_ID", memory.get("id")));
+            statements.push(allow(&MEMORY_ACTIONS, [memory.get("arn")]));
+        }
         let lambda = Lambda {
             workload: &BRIDGE,
             handler: "index.handler",
             memory_mb: 1024,
             timeout_seconds: RUN_SECONDS,
-            environment: environment.map(|(name, value)| (name.into(), value)).into(),
+            environment: environment
+                .into_iter()
+                .map(|(name, value)| (name.into(), value))
+                .collect(),
             existing_role: self.config.roles.bridge.as_ref(),
-            statements: vec![allow(&TABLE_ACTIONS, [table.get("arn")])],
+            statements,
         };
         let function = self.lambda(bucket, lambda)?;
         let api = RestApi {

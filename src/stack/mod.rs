@@ -62,7 +62,7 @@ pub fn graph(config: &Config, names: &Names, place: &Place, inputs: &Inputs) -> 
     };
     let runtime = stack.agent(&sign_in, &bucket, memory.as_ref(), &services)?;
     stack.deny_shells_on_runtime(&address::RUNTIME, &runtime)?;
-    let bridge_url = stack.bridge(&sign_in, &bucket, &runtime, site.as_ref())?;
+    let bridge_url = stack.bridge(&sign_in, &bucket, &runtime, memory.as_ref(), site.as_ref())?;
     if let Some(site) = &site {
         stack.site_content(site, &sign_in, &runtime, bridge_url)?;
     }

@@ -124,7 +124,8 @@ def test_users_are_added_listed_and_removed(deployed):
     assert "Invited" in deployed.run("users", "add", "bob@example.com").stdout
     users = {user["email"]: user["status"] for user in deployed.json("users", "list")["users"]}
     assert (users["ada@example.com"], users["bob@example.com"]) == ("CONFIRMED", "FORCE_CHANGE_PASSWORD")
-    deployed.run("users", "remove", "bob@example.com")
+    assert "--yes" in deployed.refusal("users", "remove", "bob@example.com")
+    deployed.run("users", "remove", "bob@example.com", "--yes")
     assert "no user bob@example.com" in deployed.refusal("users", "remove", "bob@example.com")
     assert "email address" in deployed.refusal("users", "add", "bob")
     assert (

@@ -1,4 +1,4 @@
-//! Adding, listing and removing a pool's users.
+//! Adding, finding, disabling and removing a pool's users.
 
 use anyhow::Result;
 use aws_sdk_cognitoidentityprovider::operation::admin_create_user::builders::AdminCreateUserFluentBuilder;
@@ -8,14 +8,19 @@ use aws_sdk_cognitoidentityprovider::types::{
 use serde::Serialize;
 
 use crate::aws::Aws;
-use crate::aws::fault::{EXISTS, Tolerant, shows};
+use crate::aws::fault::{EXISTS, Symptom, Tolerant, shows};
 use crate::aws::retry::{list, send};
 use crate::hint::with_hint;
+
+const NO_USER: &[Symptom] = &[("UserNotFound", "")];
 
 #[derive(Clone, Debug, Serialize)]
 pub struct UserSummary {
     pub email: String,
     pub sub: String,
+    /// What Cognito's calls name the user by.
+    #[serde(skip)]
+    pub username: String,
     pub status: String,
     pub enabled: bool,
     /// In RFC 3339 form.
@@ -59,11 +64,7 @@ pub async fn add_user(
             .admin_set_user_password()
             .user_pool_id(pool_id)
             .username(email);
-        send!(
-            request.password(password).permanent(true),
-            &[("UserNotFound", "")]
-        )
-        .await?;
+        send!(request.password(password).permanent(true), NO_USER).await?;
         Ok(created)
     };
     with_password.await.map_err(|error| if shows(&error, &[("InvalidPassword", "")])  { with_hint(error, "by default a password needs 8 characters, with upper and lower case, a digit and a symbol") } else { error })
@@ -76,6 +77,44 @@ pub async fn list_users(cx: &Aws, pool_id: &str) -> Result<Vec<UserSummary>> {
     let mut users: Vec<_> = users.iter().map(summary).collect();
     users.sort_by(|a, b| a.email.cmp(&b.email));
     Ok(users)
+}
+
+/// Every account with this address.
+pub async fn find_users(cx: &Aws, pool_id: &str, email: &str) -> Result<Vec<UserSummary>> {
+    let quoted = email.replace('\\', r"\\").replace('"', r#"\""#);
+    let request = cx.cognito().list_users().user_pool_id(pool_id);
+    let request = request.filter(format!("email = \"{quoted}\""));
+    let mut users = list!(request, users, pagination_token => set_pagination_token).await?;
+    if users.is_empty() {
+        // The list lags behind a user who was just added.
+        let request = cx.cognito().admin_get_user().user_pool_id(pool_id);
+        let found = send!(request.username(email)).await.unless(NO_USER)?;
+        users.extend(found.map(|user| {
+            UserType::builder()
+                .username(user.username)
+                .set_attributes(user.user_attributes)
+                .set_user_status(user.user_status)
+                .set_user_create_date(user.user_create_date)
+                .enabled(user.enabled)
+                .build()
+        }));
+    }
+    Ok(users.iter().map(summary).collect())
+}
+
+pub async fn set_user_enabled(
+    cx: &Aws,
+    pool_id: &str,
+    username: &str,
+    enabled: bool,
+) -> Result<()> {
+    if enabled {
+        let request = cx.cognito().admin_enable_user().user_pool_id(pool_id);
+        send!(request.username(username)).await.map(drop)
+    } else {
+        let request = cx.cognito().admin_disable_user().user_pool_id(pool_id);
+        send!(request.username(username)).await.map(drop)
+    }
 }
 
 fn summary(user: &UserType) -> UserSummary {
@@ -91,6 +130,7 @@ fn summary(user: &UserType) -> UserSummary {
     UserSummary {
         email: attribute("email"),
         sub: attribute("sub"),
+        username: user.username.clone().unwrap_or_default(),
         status: user
             .user_status()
             .map(ToString::to_string)
@@ -103,15 +143,8 @@ fn summary(user: &UserType) -> UserSummary {
     }
 }
 
-/// Says whether there was such a user.
-pub async fn remove_user(cx: &Aws, pool_id: &str, email: &str) -> Result<bool> {
-    let request = cx
-        .cognito()
-        .admin_delete_user()
-        .user_pool_id(pool_id)
-        .username(email);
-    Ok(send!(request)
-        .await
-        .unless(&[("UserNotFound", "")])?
-        .is_some())
+pub async fn remove_user(cx: &Aws, pool_id: &str, username: &str) -> Result<()> {
+    let request = cx.cognito().admin_delete_user().user_pool_id(pool_id);
+    let deleted = send!(request.username(username)).await;
+    deleted.unless(NO_USER).map(drop)
 }

@@ -5,6 +5,7 @@ use aws_sdk_dynamodb::types::{
     TableDescription, Tag, TimeToLiveSpecification,
 };
 
+use crate::aws::calls::Conversations;
 use crate::aws::fault::shows;
 use crate::aws::kinds::prelude::*;
 use crate::hint::with_hint;
@@ -15,13 +16,19 @@ const GOING: &[Symptom] = &[("Validation", "in deleting state")];
 const DONE_ALREADY: &[Symptom] = &[("Validation", "timetolive is already")];
 const TOO_SOON: &[Symptom] = &[("Validation", "modified multiple times")];
 
-/// Outputs: `name`, `arn`.
+/// The output that says what the threads' expiry was last set from, which no call can tell.
+const RETENTION: &str = "retention_days";
+
+/// Outputs: `name`, `arn`, and `retention_days` for the bridge's table.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Table {
     pub name: String,
     pub partition_key: String,
     pub sort_key: String,
     pub ttl_attribute: String,
+    /// For the bridge's table: a change moves the expiry of every thread that it holds.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub retention_days: Option<u32>,
     pub tags: Tags,
 }
 
@@ -40,7 +47,7 @@ impl Kind for Table {
         ..Rules::named("table")
     };
 
-    async fn read(&self, cx: &Aws, _known: &Outputs) -> Result<Option<Live<Self>>> {
+    async fn read(&self, cx: &Aws, known: &Outputs) -> Result<Option<Live<Self>>> {
         let Some(table) = self.describe(cx).await? else {
             return Ok(None);
         };
@@ -55,7 +62,7 @@ impl Kind for Table {
         if health == Health::Deleting {
             return Ok(Some(Live {
                 health,
-                ..Live::new(self.clone(), self.outputs(cx))
+                ..Live::new(self.clone(), self.outputs(cx, None))
             }));
         }
         let details = try_join!(self.ownership(cx), self.expiry_attribute(cx));
@@ -71,14 +78,15 @@ impl Kind for Table {
                     .map(|key| key.attribute_name()),
             )
         };
-        Ok(Some(ownership.live(health, self.outputs(cx), |tags| {
-            Self {
-                name: self.name.clone(),
-                partition_key: key(KeyType::Hash),
-                sort_key: key(KeyType::Range),
-                ttl_attribute,
-                tags,
-            }
+        let retention_days = known.get(RETENTION).and_then(|days| days.parse().ok());
+        let outputs = self.outputs(cx, retention_days);
+        Ok(Some(ownership.live(health, outputs, |tags| Self {
+            name: self.name.clone(),
+            partition_key: key(KeyType::Hash),
+            sort_key: key(KeyType::Range),
+            ttl_attribute,
+            retention_days,
+            tags,
         })))
     }
 
@@ -105,8 +113,9 @@ impl Kind for Table {
         }
         if let Made::Now(_) = create!(self, cx, request, BUSY).await? {
             self.set_expiry(cx, &self.ttl_attribute, true).await?;
+            return Ok(self.outputs(cx, self.retention_days));
         }
-        Ok(self.outputs(cx))
+        Ok(self.outputs(cx, None))
     }
 
     async fn update(&self, cx: &Aws, live: &Live<Self>) -> Result<Outputs> {
@@ -115,6 +124,13 @@ impl Kind for Table {
                 self.set_expiry(cx, &live.spec.ttl_attribute, false).await?;
             }
             self.set_expiry(cx, &self.ttl_attribute, true).await?;
+        }
+        if let Some(days) = self.retention_days
+            && self.retention_days != live.spec.retention_days
+        {
+            WAIT.ready(|| self.look(cx)).await?;
+            let table = &self.name;
+            Conversations { cx, table }.set_retention(days).await?;
         }
         retag!(
             cx.dynamodb(),
@@ -134,7 +150,7 @@ impl Kind for Table {
             })
             .await?;
         }
-        Ok(self.outputs(cx))
+        Ok(self.outputs(cx, self.retention_days))
     }
 
     async fn wait_ready(&self, cx: &Aws, _outputs: &Outputs) -> Result<()> {
@@ -210,8 +226,10 @@ impl Table {
         place.arn("dynamodb", &format!("table/{}", self.name))
     }
 
-    fn outputs(&self, cx: &Aws) -> Outputs {
-        outputs([("name", &self.name), ("arn", &self.arn(&cx.place))])
+    fn outputs(&self, cx: &Aws, retention_days: Option<u32>) -> Outputs {
+        let mut outputs = outputs([("name", &self.name), ("arn", &self.arn(&cx.place))]);
+        outputs.extend(retention_days.map(|days| (RETENTION.into(), days.to_string())));
+        outputs
     }
 }
 
@@ -234,10 +252,15 @@ impl Described for Table {
     const CONSOLE_PAGE: Option<&'static str> = Some("dynamodbv2/home#table?name={name}");
 
     fn grants(&self, place: &Place) -> Vec<Grant> {
-        vec![
+        let mut grants = vec![
             Grant::on("dynamodb", [self.arn(place)])
                 .read("DescribeTable DescribeTimeToLive ListTagsOfResource")
                 .write("CreateTable UpdateTimeToLive TagResource UntagResource DeleteTable"),
-        ]
+        ];
+        if self.retention_days.is_some() {
+            let table = Grant::on("dynamodb", [self.arn(place)]);
+            grants.push(table.write("PutItem Scan Query UpdateItem"));
+        }
+        grants
     }
 }

@@ -92,6 +92,7 @@ pub async fn handle(call: &Call) -> Result<Reply> {
         "RetrieveMemoryRecords" => memory::records::retrieve(call),
         "ListMemoryRecords" => memory::records::list(call),
         "GetMemoryRecord" => memory::records::get(call),
+        "BatchDeleteMemoryRecords" => memory::records::delete_batch(call),
         "DeleteMemoryRecord" => memory::records::delete(call),
 
         "CreateOauth2CredentialProvider" => Provider::Oauth2.create(call),

@@ -1,7 +1,7 @@
 //! Long-term memory. AWS extracts with a model and searches by meaning; here extraction goes by a
 //! few phrases, and search by shared words.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use itertools::Itertools;
 use serde_json::{Value, json};
@@ -81,7 +81,7 @@ pub fn extract(call: &Call, memory: &Value, event: &Value) -> Result<()> {
             "mem-{}",
             &ids::sha256_hex(format!("{namespace} {text}"))[..36]
         );
-        let record = json!({"memoryRecordId": id, "content": {"text": text}, "memoryStrategyId": strategy["strategyId"], "namespaces": [namespace], "createdAt": now()});
+        let record = json!({"memoryRecordId": id, "content": {"text": text}, "memoryStrategyId": strategy["strategyId"], "namespaces": [namespace], "createdAt": now(), "timestamp": event["eventTimestamp"]});
         call.cloud
             .table(&table_name(memory))?
             .lock()
@@ -198,4 +198,24 @@ pub fn delete(call: &Call) -> Result<Value> {
         .lock()
         .remove(&key)?;
     Ok(record)
+}
+
+/// A record that cannot be deleted fails alone, inside a reply that succeeds.
+pub fn delete_batch(call: &Call) -> Result<Value> {
+    let mut keys: HashMap<String, String> = visible(call, "")?
+        .into_iter()
+        .map(|(key, record)| (record.text("memoryRecordId").to_owned(), key))
+        .collect();
+    let table = call.cloud.table::<Value>(&table_name(&active(call)?))?;
+    let (mut successful, mut failed) = (Vec::new(), Vec::new());
+    for record in call.input.list("records") {
+        let id = record.text("memoryRecordId");
+        if let Some(key) = keys.remove(id) {
+            table.lock().remove(&key)?;
+            successful.push(json!({"memoryRecordId": id, "status": "SUCCEEDED"}));
+        } else {
+            failed.push(json!({"memoryRecordId": id, "status": "FAILED", "errorCode": 404, "errorMessage": "Memory record not found"}));
+        }
+    }
+    Ok(json!({"successfulRecords": successful, "failedRecords": failed}))
 }
