@@ -168,8 +168,13 @@ def test_any_sequence_of_changes_ends_as_a_direct_deploy_does(deployed, emulator
 
 
 def portrait(project, emulator):
-    """Every spec and every kind of thing in the account, with the ids that AWS makes up taken out."""
-    resources = project.state()["resources"]
+    """Every spec and every kind of thing in the account, with the ids that AWS makes up taken out.
+
+    The logs of replaced runtimes are left out, as they are kept.
+    """
+    records = project.state()["resources"]
+    resources = {id: record for id, record in records.items() if "pending" not in record}
+    old_logs = {f"log group: {records[id]['spec']['name']}" for id in records.keys() - resources.keys()}
     made_up = {record["outputs"]["id"]: id for id, record in resources.items() if "id" in record["outputs"]}
 
     def general(value):
@@ -182,4 +187,4 @@ def portrait(project, emulator):
         return value
 
     specs = {id: general(record["spec"]) for id, record in resources.items()}
-    return specs, sorted(line.split(":")[0] for line in emulator.leftovers())
+    return specs, sorted(line.split(":")[0] for line in emulator.leftovers() if line not in old_logs)
