@@ -81,11 +81,13 @@ class _Handler(BaseHTTPRequestHandler):
         if not proof:
             return self.reply({"error": "who are you?"}, 401)
         seen = {"path": unquote(url.path), "proof": proof}
+        if url.path.startswith("/mcp") and self.command != "POST":
+            return self.reply("", 405)
         if url.path.startswith("/mcp"):
             return self.speak_mcp(json.loads(body), seen)
         return self.reply(seen | {"arguments": json.loads(body) if body else query})
 
-    do_POST = do_GET
+    do_POST = do_DELETE = do_GET
 
     def issue(self, form):
         basic = base64.b64encode(f"{CLIENT_ID}:{CLIENT_SECRET}".encode()).decode()
@@ -109,8 +111,9 @@ class _Handler(BaseHTTPRequestHandler):
             return self.reply("", 202)
         text = json.dumps(seen | {"arguments": params.get("arguments")})
         tool = {"name": "search", "description": "Searches", "inputSchema": {"type": "object"}}
+        about = {"name": "docs", "version": "1"}
         result = {
-            "initialize": {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}},
+            "initialize": {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": about},
             "tools/list": {"tools": [tool]} if "cursor" in params else {"tools": [], "nextCursor": "2"},
             "tools/call": {"content": [{"type": "text", "text": text}]},
         }[method]

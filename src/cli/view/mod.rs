@@ -1,5 +1,6 @@
 //! How results, progress and failures look.
 
+mod escape;
 pub mod failure;
 pub mod markdown;
 pub mod outcome;
@@ -34,7 +35,7 @@ pub fn columns<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> S
     rows.iter().map(line).join("\n")
 }
 
-/// Text from a model or a log, with nothing that a terminal would act on.
+/// Text from a model or a log, without its own colours and control characters.
 pub fn printable(text: &str) -> String {
     console::strip_ansi_codes(text).replace(|it: char| it.is_control() && !"\n\t".contains(it), "")
 }

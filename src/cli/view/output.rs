@@ -10,6 +10,7 @@ use console::style;
 use indicatif::MultiProgress;
 use serde_json::Value;
 
+use super::escape::escape_controls;
 use super::printable;
 
 /// Of every JSON document. Fields may be added without raising it.
@@ -47,6 +48,7 @@ impl Output {
     }
 
     pub fn fragment(&self, text: &str) -> Result<()> {
+        let text = escape_controls(text, console::colors_enabled());
         let mut stdout = std::io::stdout().lock();
         match stdout
             .write_all(text.as_bytes())
@@ -84,7 +86,7 @@ impl Output {
     }
 
     pub fn note(&self, line: impl Display) {
-        let line = format!("{line}\n");
+        let line = escape_controls(&format!("{line}\n"), console::colors_enabled_stderr());
         // With stderr gone there is nobody left to tell.
         let _ = self
             .bars

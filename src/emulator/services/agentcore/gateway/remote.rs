@@ -1,109 +1,35 @@
 //! The client for a target that is itself an MCP server.
 
-use anyhow::{Context, Result, bail, ensure};
-use eventsource_stream::Eventsource;
-use futures::StreamExt;
-use http::{HeaderMap, header};
-use serde_json::{Value, json};
+use anyhow::{Result, anyhow, ensure};
+use rmcp::model::{
+    CallToolRequestParams, ClientCapabilities, ClientConfig, Implementation, ProtocolVersion,
+};
+use rmcp::service::{ClientInitializeError, RunningService};
+use rmcp::transport::StreamableHttpClientTransport;
+use rmcp::transport::streamable_http_client::{
+    StreamableHttpClientTransportConfig, StreamableHttpError,
+};
+use rmcp::{RoleClient, ServiceExt};
+use serde_json::Value;
+use url::Url;
 
-use super::MCP_VERSIONS;
 use super::credentials::Credential;
-use crate::emulator::Fields;
-use crate::emulator::workload::outbound_client;
+use crate::emulator::workload::{loopback_client, outbound_client};
 
 const MAX_TOOLS: usize = 1000;
 
-struct Connection<'a> {
-    endpoint: &'a str,
-    credential: &'a Credential,
-    /// The session id and protocol version, once they are agreed.
-    headers: HeaderMap,
-    last_id: u64,
-}
-
-impl<'a> Connection<'a> {
-    async fn open(endpoint: &'a str, credential: &'a Credential) -> Result<Self> {
-        let mut connection = Self {
-            endpoint,
-            credential,
-            headers: HeaderMap::new(),
-            last_id: 0,
-        };
-        let hello = json!({"protocolVersion": MCP_VERSIONS[1], "capabilities": {}, "clientInfo": {"name": "agentcore-gateway", "version": "1.0.0"}});
-        let agreed = connection.ask("initialize", hello).await?;
-        connection.headers.insert(
-            "mcp-protocol-version",
-            agreed.text("protocolVersion").parse()?,
-        );
-        connection
-            .post(&json!({"jsonrpc": "2.0", "method": "notifications/initialized"}))
-            .await?;
-        Ok(connection)
-    }
-
-    async fn post(&mut self, message: &Value) -> Result<reqwest::Response> {
-        let request = outbound_client()?
-            .post(self.endpoint)
-            .header(header::ACCEPT, "application/json, text/event-stream")
-            .headers(self.headers.clone());
-        let reply = self.credential.send(request.json(message)).await?;
-        ensure!(
-            reply.status().is_success(),
-            "the server answered {}",
-            reply.status()
-        );
-        if let Some(session) = reply.headers().get("mcp-session-id") {
-            self.headers.insert("mcp-session-id", session.clone());
-        }
-        Ok(reply)
-    }
-
-    async fn ask(&mut self, method: &str, params: Value) -> Result<Value> {
-        self.last_id += 1;
-        let id = self.last_id;
-        let reply = self
-            .post(&json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params}))
-            .await?;
-        let streamed = reply
-            .headers()
-            .get(header::CONTENT_TYPE)
-            .is_some_and(|kind| kind.as_bytes().starts_with(b"text/event-stream"));
-        let mut answer: Value = if streamed {
-            let mut events = reply.bytes_stream().eventsource();
-            loop {
-                let event = events
-                    .next()
-                    .await
-                    .and_then(Result::ok)
-                    .context("the stream ended without an answer")?;
-                match serde_json::from_str::<Value>(&event.data) {
-                    Ok(message) if message["id"] == id && !message.has("method") => break message,
-                    _ => {}
-                }
-            }
-        } else {
-            reply.json().await.map_err(reqwest::Error::without_url)?
-        };
-        if !answer["result"].is_object() {
-            bail!("{method} failed: {}", answer["error"].text("message"));
-        }
-        Ok(answer["result"].take())
-    }
-}
+type Session = RunningService<RoleClient, ClientConfig>;
 
 pub async fn tools(endpoint: &str, credential: &Credential) -> Result<Vec<Value>> {
-    let mut connection = Connection::open(endpoint, credential).await?;
-    let (mut tools, mut params) = (Vec::new(), json!({}));
-    for _ in 0..MAX_TOOLS {
-        let page = connection.ask("tools/list", params).await?;
-        tools.extend_from_slice(page.list("tools"));
-        match page["nextCursor"].as_str() {
-            _ if tools.len() > MAX_TOOLS => break,
-            Some(cursor) => params = json!({ "cursor": cursor }),
-            None => return Ok(tools),
-        }
-    }
-    bail!("the server has more than {MAX_TOOLS} tools")
+    let session = open(endpoint, credential).await?;
+    let listed = session.list_all_tools_with_max_pages(MAX_TOOLS).await;
+    let tools = listed.map_err(|error| without_key(credential, error))?.items;
+    ensure!(
+        tools.len() <= MAX_TOOLS,
+        "the server has more than {MAX_TOOLS} tools"
+    );
+    let tools = tools.iter().map(serde_json::to_value);
+    Ok(tools.collect::<Result<_, _>>()?)
 }
 
 pub async fn call(
@@ -112,8 +38,57 @@ pub async fn call(
     name: &str,
     arguments: &Value,
 ) -> Result<Value> {
-    Connection::open(endpoint, credential)
-        .await?
-        .ask("tools/call", json!({"name": name, "arguments": arguments}))
-        .await
+    let request = CallToolRequestParams::new(name.to_owned())
+        .with_arguments(arguments.as_object().cloned().unwrap_or_default());
+    let session = open(endpoint, credential).await?;
+    let result = session.call_tool(request).await;
+    let result = result.map_err(|error| without_key(credential, error))?;
+    Ok(serde_json::to_value(result)?)
+}
+
+async fn open(endpoint: &str, credential: &Credential) -> Result<Session> {
+    let mut url = Url::parse(endpoint)?;
+    if let Credential::Query(name, key) = credential {
+        url.query_pairs_mut().append_pair(name, key);
+    }
+    let mut settings = StreamableHttpClientTransportConfig::with_uri(url.as_str());
+    if let Credential::Header(name, value) = credential {
+        let (name, value) = (name.parse()?, value.parse()?);
+        settings.custom_headers.insert(name, value);
+    }
+    let client = match url.scheme() {
+        "http" => loopback_client()?,
+        _ => outbound_client()?,
+    };
+    let transport = StreamableHttpClientTransport::with_client(client.clone(), settings);
+    let us = Implementation::new("agentcore-gateway", "1.0.0");
+    let hello = ClientConfig::new(ClientCapabilities::default(), us)
+        .with_protocol_version(ProtocolVersion::V_2025_06_18);
+    let session = Box::pin(hello.serve(transport)).await;
+    session.map_err(|error| without_key(credential, cause_of(error)))
+}
+
+/// The library's own error hides why a connection failed.
+fn cause_of(error: ClientInitializeError) -> anyhow::Error {
+    let ClientInitializeError::TransportError { error, .. } = error else {
+        return error.into();
+    };
+    match error.error.downcast::<StreamableHttpError<reqwest::Error>>() {
+        Ok(error) => match *error {
+            StreamableHttpError::Client(cause) => cause.into(),
+            StreamableHttpError::AuthRequired(_) => anyhow!("the server answered 401 Unauthorized"),
+            other => other.into(),
+        },
+        Err(other) => anyhow!(other),
+    }
+}
+
+/// Errors repeat the URL, and so a key that is part of it.
+fn without_key(credential: &Credential, error: impl Into<anyhow::Error>) -> anyhow::Error {
+    let mut text = format!("{:#}", error.into());
+    if let Credential::Query(_, key) = credential {
+        let encoded: String = form_urlencoded::byte_serialize(key.as_bytes()).collect();
+        text = text.replace(&encoded, "[key]");
+    }
+    anyhow!(text)
 }
