@@ -37,11 +37,18 @@ def _certificate(name, key, authority_key, extension):
 
 
 class ToolServer(ThreadingHTTPServer):
-    """`bundle` is a file of the usual authorities and the one that signed this server's certificate."""
+    """`bundle` is a file of the usual authorities and the one that signed this server's certificate.
+
+    Without a folder it speaks plain HTTP.
+    """
 
     def __init__(self, folder):
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.url = f"https://127.0.0.1:{self.server_port}"
+        self.url = f"{'https' if folder else 'http'}://127.0.0.1:{self.server_port}"
+        if folder:
+            self.start_tls(folder)
+
+    def start_tls(self, folder):
         ca_key, key = (ec.generate_private_key(ec.SECP256R1()) for _ in range(2))
         authority = _certificate("Test CA", ca_key, ca_key, x509.BasicConstraints(True, None))
         usual = Path(os.environ.get("SSL_CERT_FILE") or certifi.where()).read_bytes()
@@ -113,7 +120,11 @@ class _Handler(BaseHTTPRequestHandler):
         tool = {"name": "search", "description": "Searches", "inputSchema": {"type": "object"}}
         about = {"name": "docs", "version": "1"}
         result = {
-            "initialize": {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": about},
+            "initialize": {
+                "protocolVersion": "2025-06-18",
+                "capabilities": {"tools": {}},
+                "serverInfo": about,
+            },
             "tools/list": {"tools": [tool]} if "cursor" in params else {"tools": [], "nextCursor": "2"},
             "tools/call": {"content": [{"type": "text", "text": text}]},
         }[method]

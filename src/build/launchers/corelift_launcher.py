@@ -2,13 +2,61 @@
 
 import json
 import os
+import random
 import runpy
 import site
+import ssl
 import sys
+from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
+from typing import Any
 
 ENTRYPOINT = "{entrypoint}"
 ROOT = Path(__file__).resolve().parent
+
+
+class KernelRandom(random.Random):
+    """Draws from the kernel, except while the program has set a seed of its own."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.kernel = random.SystemRandom()
+
+    def seed(self, a: Any = None, version: int = 2) -> None:
+        super().seed(a, version)
+        self.is_seeded = a is not None
+        if not self.is_seeded:
+            self.unseeded_state = self.getstate()
+
+    def setstate(self, state: tuple[Any, ...]) -> None:
+        super().setstate(state)
+        self.is_seeded = state != self.unseeded_state
+
+    def random(self) -> float:
+        return super().random() if self.is_seeded else self.kernel.random()
+
+    def getrandbits(self, k: int, /) -> int:
+        return super().getrandbits(k) if self.is_seeded else self.kernel.getrandbits(k)
+
+
+def with_fresh_entropy(start_tls: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(start_tls)
+    def start(*args: Any, **options: Any) -> Any:
+        ssl.RAND_add(os.urandom(32), 32.0)
+        return start_tls(*args, **options)
+
+    return start
+
+
+def keep_sessions_from_repeating() -> None:
+    """Sessions are restored from one snapshot, after which only the kernel's generator is seeded anew."""
+    generator = KernelRandom()
+    for name in random.__all__:
+        if hasattr(generator, name):
+            setattr(random, name, getattr(generator, name))
+    for name in ("wrap_socket", "wrap_bio"):
+        setattr(ssl.SSLContext, name, with_fresh_entropy(getattr(ssl.SSLContext, name)))
 
 
 def set_search_path() -> None:
@@ -68,6 +116,7 @@ def run_agent() -> None:
 
 
 if __name__ == "__main__":
+    keep_sessions_from_repeating()
     set_search_path()
     load_secrets()
     if os.environ.get("AGENT_OBSERVABILITY_ENABLED") == "true":

@@ -23,7 +23,9 @@ type Session = RunningService<RoleClient, ClientConfig>;
 pub async fn tools(endpoint: &str, credential: &Credential) -> Result<Vec<Value>> {
     let session = open(endpoint, credential).await?;
     let listed = session.list_all_tools_with_max_pages(MAX_TOOLS).await;
-    let tools = listed.map_err(|error| without_key(credential, error))?.items;
+    let tools = listed
+        .map_err(|error| without_key(credential, error))?
+        .items;
     ensure!(
         tools.len() <= MAX_TOOLS,
         "the server has more than {MAX_TOOLS} tools"
@@ -73,7 +75,10 @@ fn cause_of(error: ClientInitializeError) -> anyhow::Error {
     let ClientInitializeError::TransportError { error, .. } = error else {
         return error.into();
     };
-    match error.error.downcast::<StreamableHttpError<reqwest::Error>>() {
+    match error
+        .error
+        .downcast::<StreamableHttpError<reqwest::Error>>()
+    {
         Ok(error) => match *error {
             StreamableHttpError::Client(cause) => cause.into(),
             StreamableHttpError::AuthRequired(_) => anyhow!("the server answered 401 Unauthorized"),
