@@ -66,4 +66,5 @@ def _of_stores(aws):
     for bucket in aws.s3.list_buckets()["Buckets"]:
         keys = [it["Key"] for it in aws.s3.list_objects_v2(Bucket=bucket["Name"]).get("Contents", [])]
         # A deploy with nothing to change writes nothing, so a dead run's lock stays for the next to take.
-        yield "object", [key for key in keys if key != "lock.json"]
+        # Each run keeps a copy of the state.
+        yield "object", [key for key in keys if key != "lock.json" and not key.startswith("states/")]
