@@ -22,6 +22,8 @@ INDIRECT = {
     "bedrock-agentcore:GetWorkloadIdentity",
     "bedrock-agentcore:GetTokenVault",
 }
+# For the rule that a stack of the first release has.
+FOR_UPGRADES = {"ecr:GetLifecyclePolicy", "ecr:DeleteLifecyclePolicy"}
 
 
 def printed(stack, *flags):
@@ -92,7 +94,7 @@ def test_a_stacks_whole_life_uses_the_policy_and_nothing_else(stack):
     stack.ec2.delete_network_interface(NetworkInterfaceId=made["NetworkInterface"]["NetworkInterfaceId"])
     stack.destroy()
     assert stack.emulator.leftovers() == others
-    assert actions(document) - asked_of(stack, deployer) == INDIRECT
+    assert actions(document) - asked_of(stack, deployer) - FOR_UPGRADES == INDIRECT
 
 
 def test_the_read_only_policy_can_plan_and_cannot_write(deployed):
@@ -105,7 +107,7 @@ def test_the_read_only_policy_can_plan_and_cannot_write(deployed):
     deployed.s3.delete_object(Bucket=deployed.bucket, Key="state.json")
     deployed.change_everything()
     assert "agent.runtime" in deployed.changes()
-    assert actions(document) - asked_of(deployed, reader) == set()
+    assert actions(document) - asked_of(deployed, reader) - FOR_UPGRADES == set()
 
     assert "corelift iam-policy" in failure(deployed.destroy(check=False))
     writes = [write for write in deployed.emulator.writes(mark) if write["role"] == reader]
@@ -198,7 +200,9 @@ def test_the_agent_may_send_its_traces_to_its_own_log_group(stack):
     stack.configure(backend={"tracing": True})
     fields = {field["path"]: field["after"] for field in stack.changes()["agent.role"]["fields"]}
     (statement,) = (it for it in fields["policy.Statement"] if "logs:PutResourcePolicy" in it["Action"])
-    assert ":log-group:/aws/bedrock-agentcore/runtimes/shop_" in statement["Resource"]
+    assert {":log-group:/aws/bedrock-agentcore/runtimes/shop_" in arn for arn in statement["Resource"]} == {
+        True
+    }
 
 
 @pytest.mark.slow
