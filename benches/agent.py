@@ -1,11 +1,18 @@
-"""What a warm turn of a starter agent calls before the model, and how much of its input the cache serves."""
+"""A starter agent's calls before the model and its use of the cache, and what `local.model` adds."""
 
 import tempfile
+import time
+from collections.abc import Callable
 from pathlib import Path
+from statistics import median
 
 from measuring import Figure, figure
 
-from support.bridge import sign_up
+from support.artifacts import write
+from support.bridge import HTTP, sign_up
+from support.dev import SMALL_FILES, small_config
+from support.emulator import client_of
+from support.model_server import KEY, ModelServer, words
 from support.project import Project
 from support.thread import Thread, calls_of_the_agent
 
@@ -21,7 +28,8 @@ PROMPTS = [
 
 def measure() -> list[Figure]:
     cases = [("strands", False), ("langgraph", False), ("strands", True)]
-    return [each for pattern, recalls in cases for each in measure_agent(pattern, recalls)]
+    figures = [each for pattern, recalls in cases for each in measure_agent(pattern, recalls)]
+    return [*figures, measure_local_model()]
 
 
 def measure_agent(pattern: str, recalls: bool) -> list[Figure]:
@@ -48,3 +56,31 @@ def measure_agent(pattern: str, recalls: bool) -> list[Figure]:
             15,
         ),
     ]
+
+
+def measure_local_model() -> Figure:
+    """An answer of 100 pieces that takes a second, from the server itself and through the emulator."""
+    with tempfile.TemporaryDirectory() as folder, ModelServer() as server:
+        server.pause = 0.01
+        config = small_config() | {"local": {"model": server.config}}
+        with Project(write(Path(folder), SMALL_FILES), config).dev(env={"TINY_KEY": KEY}) as url:
+            bedrock = client_of(url, "bedrock-runtime")
+
+            def seconds(ask: Callable[[], object]) -> float:
+                server.replies, start = [words("word " * 99)], time.perf_counter()
+                ask()
+                return time.perf_counter() - start
+
+            def translated() -> object:
+                question = [{"role": "user", "content": [{"text": "hi"}]}]
+                model = "global.anthropic.claude-sonnet-4-6"
+                return list(bedrock.converse_stream(modelId=model, messages=question)["stream"])
+
+            def direct() -> object:
+                address, key = f"{server.config['url']}/chat/completions", {"Authorization": f"Bearer {KEY}"}
+                return HTTP.post(address, json=server.requests[-1], headers=key).raise_for_status()
+
+            through, alone = (median(seconds(ask) for _ in range(5)) for ask in (translated, direct))
+    return figure(
+        "An answer through `local.model`", through / alone, "x", f"{alone:.2f} s from the server", 1.05
+    )

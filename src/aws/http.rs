@@ -18,8 +18,11 @@ use super::xml::Element;
 #[serde(default)]
 struct JsonError {
     error: String,
-    #[serde(alias = "Message", alias = "error_description")]
+    #[serde(alias = "error_description")]
     message: String,
+    /// A body may have both spellings, which an alias would refuse.
+    #[serde(rename = "Message")]
+    capital_message: Option<String>,
 }
 
 /// Sends a request once and gives the body of a successful reply.
@@ -38,7 +41,8 @@ pub async fn fetch(operation: &str, request: RequestBuilder) -> Result<String, F
     let (code, message) = match serde_json::from_str::<JsonError>(&body) {
         Ok(json) => {
             let code = header("x-amzn-errortype").and_then(|code| code.split(':').next());
-            (code.map_or(json.error, String::from), json.message)
+            let message = json.capital_message.unwrap_or(json.message);
+            (code.map_or(json.error, String::from), message)
         }
         Err(_) => {
             let xml = Element::parse(&body).unwrap_or_default();

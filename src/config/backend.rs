@@ -35,6 +35,13 @@ pub struct Backend {
     #[schemars(pattern(r"^[A-Za-z0-9][A-Za-z0-9._:/-]{2,255}$"))]
     #[schemars(extend("x-expected" = "a Bedrock model's id or ARN, such as global.anthropic.claude-sonnet-4-6"))]
     pub model: Option<String>,
+    /// The longest reply of the model, in tokens. Default 16384.
+    #[schemars(range(min = 1, max = 1_000_000))]
+    pub max_tokens: Option<u32>,
+    pub guardrail: Option<Guardrail>,
+    /// Let a user's token call a starter agent past the bridge and its limits. Default false,
+    /// unless `bridge.source` is set.
+    pub direct_calls: Option<bool>,
     /// Variables for the agent: text, `{secret: ID}` or `{parameter: NAME}`.
     pub environment: BTreeMap<String, Variable>,
     /// The image to build on. Default: the language's official slim image.
@@ -135,6 +142,21 @@ pub enum NetworkMode {
     #[default]
     Public,
     Vpc,
+}
+
+/// An existing Bedrock guardrail, which checks each question and answer.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Guardrail {
+    /// Its id or ARN.
+    #[schemars(pattern(
+        r"^(arn:aws[a-z-]*:bedrock:[a-z0-9-]+:[0-9]{12}:guardrail/)?[a-z0-9]{1,64}$"
+    ))]
+    #[schemars(extend("x-expected" = "a guardrail's id, such as gr1a2b3c4d5e, or its ARN"))]
+    pub id: String,
+    /// A version's number, or `DRAFT`.
+    #[schemars(pattern(r"^([1-9][0-9]{0,7}|DRAFT)$"), extend("x-expected" = "a number, or DRAFT"))]
+    pub version: String,
 }
 
 /// Where the agent runs under `network_mode: VPC`.

@@ -13,8 +13,13 @@ const MAX_TARGETS: usize = 100;
 /// Leaves room for `___` and a tool's name in the 64 characters that Bedrock allows.
 const MAX_TARGET_NAME: usize = 40;
 /// Each with the key to use in its place, where there is one.
-const OWN_VARIABLES: [(&str, &str); 9] = [
+const OWN_VARIABLES: [(&str, &str); 14] = [
     ("MODEL_ID", "backend.model"),
+    ("MODEL_MAX_TOKENS", "backend.max_tokens"),
+    ("MODEL_GUARDRAIL_ID", "backend.guardrail"),
+    ("MODEL_GUARDRAIL_VERSION", "backend.guardrail"),
+    ("DIRECT_CALLS", "backend.direct_calls"),
+    ("BRIDGE_KEY_SECRET", "backend.direct_calls"),
     ("MEMORY_ID", "memory.enabled"),
     ("STACK_NAME", "stack_name_base"),
     ("USE_LONG_TERM_MEMORY", "backend.use_long_term_memory"),
@@ -54,6 +59,7 @@ pub fn check(config: &Config, folder: Option<&Path>) -> Vec<Finding> {
     rules.backend(config);
     rules.folder("bridge.source", &config.bridge.source);
     rules.file("local.model_script", &config.local.model_script);
+    rules.local_model(config);
     if config.frontend.is_enabled() {
         rules.folder("frontend.source", &config.frontend.source);
     }
@@ -162,6 +168,19 @@ impl Rules<'_> {
             "needs memory, which `memory.enabled` turns off",
             "turn both on, or both off",
         );
+        if let Some(guardrail) = &backend.guardrail {
+            let hint = "`aws bedrock list-guardrails --guardrail-identifier ID` lists a guardrail's versions";
+            for (key, value) in [("id", &guardrail.id), ("version", &guardrail.version)] {
+                let key = join("backend.guardrail", key);
+                self.refuse(value.is_empty(), &key, "is missing", hint);
+            }
+            self.refuse(
+                backend.pattern == Pattern::Parlant,
+                "backend.guardrail",
+                "the Parlant agent cannot apply a guardrail",
+                "use another pattern, or Parlant's own moderation",
+            );
+        }
         if backend.network_mode == NetworkMode::Vpc {
             let (message, hint) = (
                 "is needed for `network_mode: VPC`",
@@ -199,6 +218,28 @@ impl Rules<'_> {
                 "must name one secret or one parameter",
                 "write `{secret: ID}` or `{parameter: NAME}`, or put JSON in quotes",
             );
+        }
+    }
+
+    fn local_model(&mut self, config: &Config) {
+        let Some(model) = &config.local.model else {
+            return;
+        };
+        let hint = "as in `{url: http://localhost:11434/v1, name: qwen3}`";
+        for (key, value) in [("url", &model.url), ("name", &model.name)] {
+            self.refuse(
+                value.is_empty(),
+                &join("local.model", key),
+                "is missing",
+                hint,
+            );
+        }
+        for (other, is_set) in [
+            ("bedrock", config.local.bedrock),
+            ("model_script", config.local.model_script.is_some()),
+        ] {
+            let message = format!("cannot be used with `local.{other}`");
+            self.refuse(is_set, "local.model", &message, "keep one of the two");
         }
     }
 

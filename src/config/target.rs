@@ -33,6 +33,8 @@ pub struct Target {
     pub mcp_url: Option<String>,
     /// A file with an OpenAPI 3 description; each operation becomes a tool.
     pub openapi: Option<String>,
+    /// Send it the access token of the user who asks, in the header `X-User-Token`.
+    pub pass_user: bool,
     pub api_key: Option<ApiKey>,
     pub oauth: Option<Oauth>,
 }

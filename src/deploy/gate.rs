@@ -120,6 +120,9 @@ impl Proposal {
             )
             .await?;
         }
+        if let Some(guardrail) = &backend.guardrail {
+            calls::check_guardrail(&session.aws, &guardrail.id, &guardrail.version).await?;
+        }
         let model_is_new = runtime.action == Action::Create
             || runtime
                 .fields

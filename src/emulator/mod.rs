@@ -17,3 +17,4 @@ use self::core::store::State;
 pub use self::core::timing::Timing;
 pub use self::dev::live::{Activity, Happening, Live};
 pub use self::dev::remote::{Access, Remote};
+pub use self::services::bedrock::ModelServer;

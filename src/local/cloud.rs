@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Remote;
 use crate::deploy::Project;
-use crate::emulator::{self, Live, Options, Running};
+use crate::emulator::{self, Live, ModelServer, Options, Running};
 use crate::hint::{Hinted, problem};
 use crate::stack::DEV_PORT;
 use crate::{build, config};
@@ -191,8 +191,19 @@ async fn options(
         .model_script
         .as_ref()
         .map(|file| config::resolve(&project.loaded.folder, file));
+    let model_server = local.model.as_ref().map(|model| ModelServer {
+        url: model.url.clone(),
+        name: model.name.clone(),
+        key_variable: model.api_key_env.clone(),
+    });
+    if let (Some(server), Purpose::Serve { .. }) = (&model_server, purpose) {
+        server
+            .key()
+            .hint("export it, or remove that key from the config")?;
+    }
     Ok(Options {
         data_dir,
+        model_server,
         public_origin: Some(origin("{port}")),
         accept_host_architecture: true,
         // A stack can be destroyed after its script is gone.

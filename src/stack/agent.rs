@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
+use super::gateway::MACHINE_SECRET;
 use super::iam::{RoleRequest, allow};
 use super::lambda::check_environment_size;
 use super::sign_in::SignIn;
@@ -18,6 +19,8 @@ use crate::engine::reference::Handle;
 use crate::hint::{Hinted, problem};
 
 const MAX_VARIABLES: usize = 50;
+/// The bridge shows with this that a request has passed its limits.
+const BRIDGE_HEADER: &str = "X-Amzn-Bedrock-AgentCore-Runtime-Custom-Bridge-Proof";
 const AGENT: WorkloadId = WorkloadId::Agent;
 
 impl Stack<'_> {
@@ -76,6 +79,8 @@ impl Stack<'_> {
             statements,
         })?;
         let platform = self.platform_version()?;
+        let mut headers = vec!["Authorization".into()];
+        headers.extend(self.only_for_the_bridge().then(|| BRIDGE_HEADER.into()));
         let runtime = Runtime {
             name,
             role_arn: role.arn,
@@ -83,7 +88,7 @@ impl Stack<'_> {
             artifact,
             platform_version: format!("{platform:?}"),
             protocol: "AGUI".into(),
-            headers: vec!["Authorization".into()],
+            headers,
             authorizer: JwtAuthorizer {
                 discovery_url: sign_in.discovery_url.clone(),
                 allowed_clients: sign_in.callers(),
@@ -102,6 +107,15 @@ impl Stack<'_> {
         self.log_group(&AGENT.address(), runtime.get("log_group"), true)?;
         self.output("runtime_arn", runtime.get("arn"));
         Ok(runtime)
+    }
+
+    /// Whether the agent refuses users who call it directly. A bridge of the user's own may be too
+    /// old to prove itself, and under `dev --remote` the agent is on this machine.
+    pub(super) fn only_for_the_bridge(&self) -> bool {
+        let backend = &self.config.backend;
+        let is_open_by_default =
+            self.config.bridge.source.is_some() || backend.pattern == Pattern::Custom;
+        !backend.direct_calls.unwrap_or(is_open_by_default) && self.inputs.mode.borrowed().is_none()
     }
 
     /// The artifact, and the statements that let the runtime fetch it.
@@ -198,6 +212,21 @@ impl Stack<'_> {
                 (backend.traces() && !self.inputs.mode.is_local()).to_string(),
             ),
         ];
+        own.extend(
+            backend
+                .max_tokens
+                .map(|most| ("MODEL_MAX_TOKENS", most.to_string())),
+        );
+        if let Some(guardrail) = &backend.guardrail {
+            own.push(("MODEL_GUARDRAIL_ID", guardrail.id.clone()));
+            own.push(("MODEL_GUARDRAIL_VERSION", guardrail.version.clone()));
+        }
+        if self.only_for_the_bridge() {
+            own.push(("BRIDGE_KEY_SECRET", self.names.path(MACHINE_SECRET)));
+        }
+        if backend.direct_calls == Some(true) {
+            own.push(("DIRECT_CALLS", "true".into()));
+        }
         let borrowed = self.inputs.mode.borrowed();
         let memory_id = borrowed.map_or(memory.map(|it| it.get("id")), |it| it.memory_id.clone());
         own.extend(memory_id.map(|id| ("MEMORY_ID", id)));

@@ -26,6 +26,7 @@ impl Stack<'_> {
         let mut statements = self.write_logs(runtime);
         statements.extend(self.export_traces(runtime));
         statements.extend(self.call_model());
+        statements.extend(self.apply_guardrail());
         statements.extend(memory.map(|memory| self.use_memory(memory)));
         statements.push(allow(&WORKLOAD_TOKEN_ACTIONS, self.identity_arns(runtime)));
         statements.extend(self.use_providers(runtime, ProviderKind::Oauth, &[provider]));
@@ -92,6 +93,15 @@ impl Stack<'_> {
         subscribe["Condition"] =
             json!({"StringEquals": {"aws:CalledViaLast": "bedrock.amazonaws.com"}});
         [allow(&actions, self.model_arns()), subscribe]
+    }
+
+    fn apply_guardrail(&self) -> Option<Value> {
+        let id = &self.config.backend.guardrail.as_ref()?.id;
+        // A guardrail that works across regions does so through one of AWS's profiles.
+        let (partition, account) = (&self.place.partition, &self.place.account);
+        let profiles = format!("arn:{partition}:bedrock:*:{account}:guardrail-profile/*");
+        let guardrail = self.arn_unless_given(id, "bedrock", "guardrail/");
+        Some(allow(&["bedrock:ApplyGuardrail"], [guardrail, profiles]))
     }
 
     fn model_arns(&self) -> Vec<String> {
@@ -163,7 +173,7 @@ impl Stack<'_> {
         };
         let mut parameters = vec![parameter(&self.names.path("*"))];
         let mut secrets = Vec::new();
-        if backend.is_own_code() {
+        if backend.is_own_code() || self.only_for_the_bridge() {
             secrets.extend(secret(&self.names.path(MACHINE_SECRET)));
         }
         for value in backend.environment.values() {

@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::frontend::Site;
+use super::gateway::MACHINE_SECRET;
 use super::iam::{RoleRequest, allow};
 use super::lambda::Lambda;
 use super::sign_in::SignIn;
@@ -69,6 +70,15 @@ impl Stack<'_> {
         if let Some(memory) = memory {
             environment.push(("MEMORY_ID", memory.get("id")));
             statements.push(allow(&MEMORY_ACTIONS, [memory.get("arn")]));
+        }
+        if self.inputs.mode.borrowed().is_none() {
+            // It signs its calls with this, so that the agent can refuse a user who comes directly.
+            let name = self.names.path(MACHINE_SECRET);
+            let arn = self
+                .place
+                .arn("secretsmanager", &format!("secret:{name}-??????"));
+            environment.push(("BRIDGE_KEY_SECRET", name));
+            statements.push(allow(&["secretsmanager:GetSecretValue"], [arn]));
         }
         let lambda = Lambda {
             workload: &BRIDGE,

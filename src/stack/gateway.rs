@@ -33,7 +33,7 @@ impl Stack<'_> {
         };
         let gateway = self.add(address::GATEWAY, gateway)?;
         self.output("gateway_url", gateway.get("url"));
-        let mut used = self.targets(&gateway, role.handle.as_ref(), bucket)?;
+        let mut used = self.targets(&gateway, role.handle.as_ref(), &auth.sign_in, bucket)?;
 
         let provider = OauthProvider {
             name: self.names.gateway_provider(),

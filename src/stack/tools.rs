@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::iam::{ProviderKind, WORKLOAD_TOKEN_ACTIONS, allow, extra};
 use super::lambda::Lambda;
-use super::{Stack, TargetInput, WorkloadId};
+use super::{SignIn, Stack, TargetInput, WorkloadId};
 use crate::aws::{GatewayTarget, TargetBackend, TargetCredentials};
 use crate::config::Target;
 use crate::engine::reference::Handle;
@@ -16,12 +16,13 @@ impl Stack<'_> {
         &mut self,
         gateway: &Handle,
         role: Option<&Handle>,
+        sign_in: &SignIn,
         bucket: &Handle,
     ) -> Result<Vec<Handle>> {
         let mut targets = Vec::new();
         for (name, input) in &self.inputs.targets {
             let workload = WorkloadId::Tool(name.clone());
-            let backend = self.target_backend(&workload, input, bucket)?;
+            let backend = self.target_backend(&workload, input, sign_in, bucket)?;
             let target = GatewayTarget {
                 gateway_id: gateway.when_ready("id"),
                 name: name.clone(),
@@ -30,6 +31,7 @@ impl Stack<'_> {
                     _ => self.credentials(&input.config),
                 },
                 backend,
+                pass_user: input.config.pass_user,
             };
             let target = self.add(workload.address().child("target"), target)?;
             // AWS tries the role's permissions when it creates a target.
@@ -45,17 +47,24 @@ impl Stack<'_> {
         &mut self,
         workload: &WorkloadId,
         input: &TargetInput,
+        sign_in: &SignIn,
         bucket: &Handle,
     ) -> Result<TargetBackend> {
         let config = &input.config;
         let function_arn = match (&config.function_arn, &config.mcp_url) {
             _ if config.is_built() => {
+                let mut environment = config.environment.clone();
+                if config.pass_user {
+                    // What the function checks the user's token against.
+                    environment.insert("COGNITO_ISSUER".into(), sign_in.issuer.clone());
+                    environment.insert("COGNITO_CLIENT_IDS".into(), sign_in.callers().join(","));
+                }
                 let lambda = Lambda {
                     workload,
                     handler: config.handler(),
                     memory_mb: 256,
                     timeout_seconds: 60,
-                    environment: config.environment.clone(),
+                    environment,
                     existing_role: self.config.roles.tools.as_ref(),
                     statements: extra(&config.iam_statements).collect(),
                 };

@@ -71,7 +71,11 @@ pub fn workloads(config: &Config) -> Vec<Workload> {
 
 /// The gateway's targets by name: the config's, or else the built-in sample.
 pub fn targets(config: &Config) -> impl Iterator<Item = (String, Target)> {
-    let sample = || [(SAMPLE_TARGET.to_owned(), Target::default())].into();
+    let target = Target {
+        pass_user: true,
+        ..Target::default()
+    };
+    let sample = || [(SAMPLE_TARGET.to_owned(), target)].into();
     let targets = config.gateway.targets.clone();
     targets.unwrap_or_else(sample).into_iter()
 }

@@ -15,6 +15,8 @@ gateway:
   targets:
     sample:
       source: tools
+      # Lets its tools learn who is asking.
+      pass_user: true
 
 frontend:
   source: frontend

@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
+from user import user_of
+
 Json = dict[str, Any]
 
 WORD = re.compile(r"\w+(?:['\u2019]\w+)*")
@@ -12,7 +14,7 @@ SENTENCE_END = re.compile(r"[.!?](?:\s|$)")
 MOST_COMMON = 5
 
 
-def text_analysis(arguments: Json) -> Json:
+def text_analysis(arguments: Json, context: Any) -> Json:
     text = arguments.get("text")
     if not isinstance(text, str):
         # The gateway hides an exception's text from the model, so a mistake is an ordinary answer.
@@ -26,7 +28,16 @@ def text_analysis(arguments: Json) -> Json:
     }
 
 
-TOOLS: dict[str, Callable[[Json], Json]] = {"text_analysis": text_analysis}
+def signed_in_user(arguments: Json, context: Any) -> Json:
+    """A tool that acts for a user asks who that is. It never takes the model's word in `arguments`."""
+    user = user_of(context)
+    return {"id": user.id, "groups": user.groups}
+
+
+TOOLS: dict[str, Callable[[Json, Any], Json]] = {
+    "text_analysis": text_analysis,
+    "signed_in_user": signed_in_user,
+}
 
 
 def handler(event: Json, context: Any) -> Json:
@@ -34,4 +45,4 @@ def handler(event: Json, context: Any) -> Json:
     name = context.client_context.custom["bedrockAgentCoreToolName"].split("___", 1)[-1]
     if name not in TOOLS:
         raise LookupError(f"tools.json lists `{name}`, but TOOLS in handler.py has no such entry")
-    return TOOLS[name](event)
+    return TOOLS[name](event, context)

@@ -17,7 +17,7 @@ CONFIG = {"stack_name_base": "parlant", "frontend": {"enabled": False}}
 
 @pytest.fixture(scope="module")
 def stack(tmp_path_factory):
-    config = CONFIG | {"backend": {"pattern": "parlant", "use_long_term_memory": True}}
+    config = CONFIG | {"backend": {"pattern": "parlant", "use_long_term_memory": True, "direct_calls": True}}
     project = Project(tmp_path_factory.mktemp("parlant"), config)
     with project.dev() as url:
         yield SimpleNamespace(project=project, url=url, thread=Thread(sign_up(project, "ada@example.com")))

@@ -76,6 +76,26 @@ pub async fn model_access(cx: &Aws, model_id: &str) -> Result<()> {
     ))
 }
 
+/// Without its guardrail, an agent would fail every turn.
+pub async fn check_guardrail(cx: &Aws, id: &str, version: &str) -> Result<()> {
+    let encoded = utf8_percent_encode(id, MODEL_ID);
+    let path = format!("/guardrails/{encoded}?guardrailVersion={version}");
+    let reply = json_call(cx, "bedrock:GetGuardrail", Method::GET, &path).await;
+    let found = reply.unless(&[("ResourceNotFound", ""), ("Validation", "")])?;
+    let flaw = match found {
+        Some(guardrail) if guardrail["status"] == "READY" => return Ok(()),
+        Some(_) => "is not ready",
+        None => "does not exist",
+    };
+    Err(problem(
+        format!(
+            "version {version} of the guardrail `{id}` {flaw} in {}",
+            cx.place.region
+        ),
+        "correct `backend.guardrail`; `aws bedrock list-guardrails` shows what there is",
+    ))
+}
+
 /// AgentCore's traces show only once X-Ray sends spans to CloudWatch Logs.
 pub async fn transaction_search_enabled(cx: &Aws) -> Result<bool> {
     let reply = json_call(

@@ -10,7 +10,9 @@ mod tokens;
 mod user_memory;
 mod users;
 
-pub use checks::{check_subnets, denied_actions, model_access, transaction_search_enabled};
+pub use checks::{
+    check_guardrail, check_subnets, denied_actions, model_access, transaction_search_enabled,
+};
 pub use conversations::{Conversations, Head};
 pub use image::ExistingImage;
 pub use logs::LogReader;

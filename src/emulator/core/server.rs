@@ -34,6 +34,8 @@ pub struct Options {
     pub run_code: bool,
     /// With these, model calls go to real Bedrock.
     pub bedrock: Option<SharedCredentialsProvider>,
+    /// With this, they go to an OpenAI-compatible server.
+    pub model_server: Option<bedrock::ModelServer>,
     /// For unpacked dependencies; emulators can share it.
     pub cache_dir: PathBuf,
     /// Start workloads as soon as they exist, and move open sessions to new code.
@@ -54,6 +56,7 @@ impl Default for Options {
             model_script: None,
             run_code: false,
             bedrock: None,
+            model_server: None,
             cache_dir: default_cache_dir(),
             live: false,
             remote: None,

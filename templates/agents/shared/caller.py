@@ -14,6 +14,9 @@ class Caller:
     groups: list[str]
     """The user's groups, as they were when the token was issued."""
 
+    is_operator: bool
+    """Whether the token is a machine's, as from `corelift invoke`, and so names no user of the pool."""
+
     token: str = field(repr=False)
     """The user's access token."""
 
@@ -30,4 +33,5 @@ def identify(headers: Mapping[str, str]) -> Caller:
     except jwt.InvalidTokenError as error:
         raise PermissionError("the request has no bearer token that names a user") from error
     workload_token = headers.get("WorkloadAccessToken") or headers.get("X-Amz-Bedrock-AgentCore-Identity-WAT")
-    return Caller(claims["sub"], claims.get("cognito:groups", []), token, workload_token)
+    is_operator = claims["sub"] == claims.get("client_id")
+    return Caller(claims["sub"], claims.get("cognito:groups", []), is_operator, token, workload_token)

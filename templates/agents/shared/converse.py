@@ -97,8 +97,8 @@ def build(request: Json, exchanges: list[Exchange], app_data: str, max_tokens: i
     """`app_data` changes with each turn, so it goes beside the latest question, after the cached part."""
     request = {**request, "inferenceConfig": {**request.get("inferenceConfig", {}), "maxTokens": max_tokens}}
     exchanges = [list(exchange) for exchange in with_few_files(exchanges, MAX_FILES)]
-    if guardrail := os.environ.get("GUARDRAIL_ID"):
-        version = os.environ["GUARDRAIL_VERSION"]
+    if guardrail := os.environ.get("MODEL_GUARDRAIL_ID"):
+        version = os.environ["MODEL_GUARDRAIL_VERSION"]
         request["guardrailConfig"] = {"guardrailIdentifier": guardrail, "guardrailVersion": version}
         _guard_new_questions(exchanges)
     exchanges[-1].insert(0, Block("user", {"text": app_data}))

@@ -8,8 +8,10 @@ from contextlib import aclosing
 from ag_ui.core import BaseEvent, RunAgentInput, RunErrorEvent, RunFinishedEvent, RunStartedEvent
 from bedrock_agentcore.runtime import AGUIApp
 from bedrock_agentcore.runtime.context import RequestContext
+from starlette.datastructures import Headers
 
 from shared.approvals import Answers, ending_with, read_answers
+from shared.bridge import require_bridge
 from shared.caller import Caller, identify
 from shared.conversation import is_lone_question, latest_question, mended, text_of
 from shared.memory import Memory, open_memory
@@ -27,7 +29,9 @@ def create_app(respond: Respond) -> AGUIApp:
     async def run(request: RunAgentInput, context: RequestContext) -> AsyncIterator[BaseEvent]:
         yield RunStartedEvent(thread_id=request.thread_id, run_id=request.run_id)
         try:
-            caller = identify(context.request.headers if context.request else {})
+            headers = context.request.headers if context.request else Headers()
+            caller = identify(headers)
+            await require_bridge(caller, headers)
             async with aclosing(_answer(respond, request, caller)) as events:
                 async for event in events:
                     yield event
@@ -97,7 +101,7 @@ async def _answer(
 
 async def _prepare(request: RunAgentInput, caller: Caller, memory: Memory | None, answers: Answers) -> Turn:
     messages = [*request.messages, *answers.denied]
-    if memory and is_lone_question(messages) and not _has_whole_thread(request):
+    if memory and is_lone_question(messages) and _is_direct(request):
         messages = await memory.history() + messages
     messages = ending_with(answers.approved, mended(messages))
     if not messages:
@@ -107,6 +111,7 @@ async def _prepare(request: RunAgentInput, caller: Caller, memory: Memory | None
     return Turn(prepared, caller, recalled, approved={call.id for call in answers.approved})
 
 
-def _has_whole_thread(request: RunAgentInput) -> bool:
-    """The bridge sends all that is left of a thread. Memory may still hold turns that were deleted."""
-    return isinstance(request.forwarded_props, dict) and request.forwarded_props.get("wholeThread") is True
+def _is_direct(request: RunAgentInput) -> bool:
+    """A bridge sends all that is left of a thread, and Memory may still hold turns that were deleted."""
+    is_bridge = isinstance(request.forwarded_props, dict) and request.forwarded_props.get("wholeThread")
+    return os.environ.get("DIRECT_CALLS") == "true" and not is_bridge

@@ -5,6 +5,8 @@ import type { RunLimits } from "./store/account";
 export interface Settings extends Runtime, RunLimits {
   tableName: string;
   memoryId?: string;
+  /** The secret that signs calls to the agent. */
+  keySecret?: string;
   issuer: string;
   clientIds: string[];
   allowedOrigins: string[];
@@ -18,6 +20,7 @@ export function readSettings(env: NodeJS.ProcessEnv): Settings {
     release: env.RELEASE,
     tableName: required(env, "TABLE_NAME"),
     memoryId: env.MEMORY_ID,
+    keySecret: env.BRIDGE_KEY_SECRET,
     issuer: required(env, "COGNITO_ISSUER"),
     clientIds: list(required(env, "COGNITO_CLIENT_IDS")),
     allowedOrigins: list(env.ALLOWED_ORIGINS ?? ""),

@@ -15,6 +15,8 @@ const WAIT: Wait = Wait::minutes(10, "gateway target").at_most_every(Duration::f
 const ROLE_PAUSES: [u64; 4] = [2, 4, 8, 16];
 const REFUSED: [&str; 3] = ["authoriz", "denied", "token"];
 const POLICY_HEADER: &str = "x-amzn-bedrock-agentcore-policy-session-id";
+/// The starter agents send the user's token in this.
+const USER_HEADER: &str = "X-User-Token";
 const NOT_YET: &[Symptom] = &[
     ("Validation", "not authorized to perform assumerole"),
     ("Validation", "lacks permission"),
@@ -30,6 +32,9 @@ pub struct GatewayTarget {
     pub name: String,
     pub backend: TargetBackend,
     pub credentials: TargetCredentials,
+    /// Whether the gateway passes the user's token on.
+    #[serde(default)]
+    pub pass_user: bool,
 }
 
 #[async_trait]
@@ -63,6 +68,10 @@ impl Kind for GatewayTarget {
             name: now.name.clone(),
             backend: TargetBackend::of(now.target_configuration()),
             credentials: TargetCredentials::of(now.credential_provider_configurations.first()),
+            pass_user: now.metadata_configuration().is_some_and(|metadata| {
+                let mut headers = metadata.allowed_request_headers().iter();
+                headers.any(|header| header.eq_ignore_ascii_case(USER_HEADER))
+            }),
         };
         Ok(Some(Live {
             health: health(&now),
@@ -113,6 +122,7 @@ impl GatewayTarget {
             .name(&self.name)
             .client_token(new_token())
             .target_configuration(self.backend.over(None)?)
+            .set_metadata_configuration(self.metadata_over(None))
             .set_credential_provider_configurations(self.credentials.over(None)?);
         let turn = step::unless_stopped(cx.target_changes.acquire()).await??;
         match send!(request, NOT_YET).await.unless(EXISTS)? {
@@ -153,11 +163,33 @@ impl GatewayTarget {
                 now.certificate_configurations.filter(|all| !all.is_empty()),
             )
             .set_description(now.description)
-            .set_metadata_configuration(now.metadata_configuration.and_then(own_metadata))
+            .set_metadata_configuration(self.metadata_over(now.metadata_configuration))
             .set_private_endpoint(now.private_endpoint);
         send!(request, NOT_YET).await?;
         WAIT.settled(|| look(cx, &self.gateway_id, id)).await?;
         Ok(())
+    }
+
+    /// Keeps the headers and parameters that others have allowed.
+    fn metadata_over(&self, live: Option<MetadataConfiguration>) -> Option<MetadataConfiguration> {
+        let mut metadata = live.unwrap_or_else(|| MetadataConfiguration::builder().build());
+        let headers = metadata.allowed_request_headers.get_or_insert_default();
+        // A gateway with a policy engine adds a header of its own, which a request may not name.
+        headers.retain(|header| {
+            !header.eq_ignore_ascii_case(POLICY_HEADER) && !header.eq_ignore_ascii_case(USER_HEADER)
+        });
+        headers.extend(self.pass_user.then(|| USER_HEADER.to_owned()));
+        let lists = [
+            &mut metadata.allowed_request_headers,
+            &mut metadata.allowed_response_headers,
+            &mut metadata.allowed_query_parameters,
+        ];
+        let mut any_left = false;
+        for list in lists {
+            list.take_if(|names| names.is_empty());
+            any_left |= list.is_some();
+        }
+        any_left.then_some(metadata)
     }
 
     /// A gateway signs in to an MCP server at once, perhaps before its role's new right to the
@@ -198,24 +230,6 @@ impl GatewayTarget {
         };
         get(cx, &self.gateway_id, &named.target_id).await
     }
-}
-
-/// A gateway with a policy engine adds a header of its own, which a request may not name.
-fn own_metadata(mut metadata: MetadataConfiguration) -> Option<MetadataConfiguration> {
-    if let Some(headers) = &mut metadata.allowed_request_headers {
-        headers.retain(|header| !header.eq_ignore_ascii_case(POLICY_HEADER));
-    }
-    let lists = [
-        &mut metadata.allowed_request_headers,
-        &mut metadata.allowed_response_headers,
-        &mut metadata.allowed_query_parameters,
-    ];
-    let mut any_left = false;
-    for list in lists {
-        list.take_if(|names| names.is_empty());
-        any_left |= list.is_some();
-    }
-    any_left.then_some(metadata)
 }
 
 pub(super) async fn list_targets(cx: &Aws, gateway_id: &str) -> Result<Vec<TargetSummary>> {

@@ -410,6 +410,14 @@ impl Described for Runtime {
             // A deploy checks first that the account may call the agent's model.
             Grant::anywhere("bedrock").write("GetFoundationModelAvailability"),
         ];
+        if self.environment.contains_key("MODEL_GUARDRAIL_ID") {
+            // A deploy checks first that it exists. It may be another account's.
+            let guardrails = format!(
+                "arn:{}:bedrock:{}:*:guardrail/*",
+                place.partition, place.region
+            );
+            grants.push(Grant::on("bedrock", [guardrails]).write("GetGuardrail"));
+        }
         if self.vpc.is_some() {
             grants.push(service_role("network.bedrock-agentcore.amazonaws.com"));
             grants.push(

@@ -61,7 +61,7 @@ fn texts<'a>(blocks: impl IntoIterator<Item = &'a Value>) -> String {
     blocks.into_iter().filter_map(text_of).join("\n")
 }
 
-fn text_of(block: &Value) -> Option<&str> {
+pub(super) fn text_of(block: &Value) -> Option<&str> {
     let guarded = block["guardContent"]["text"]["text"].as_str();
     block["text"].as_str().or(guarded)
 }

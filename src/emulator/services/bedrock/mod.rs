@@ -1,10 +1,11 @@
-//! Bedrock: Converse from a script, or passed on to the real service.
+//! Bedrock: Converse from a script, or passed on to the real service or to another model server.
 
 mod answer;
 mod conversation;
 pub mod event_stream;
 mod files;
 mod guardrails;
+mod model_server;
 mod reply;
 mod schema;
 mod script;
@@ -22,7 +23,10 @@ use axum::{Json, Router};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
+pub use model_server::ModelServer;
 pub use script::Script;
+
+use self::answer::Answer;
 
 use crate::emulator::dev::relay::Relayed;
 use crate::emulator::{Call, Cloud, Error, Fields, Permission, Reply, Result};
@@ -147,7 +151,6 @@ fn check_model(id: &str, region: &str) -> Result<()> {
 }
 
 async fn converse(call: &Call, streamed: bool) -> Result<Reply> {
-    static BUILT_IN: LazyLock<Result<Vec<Script>>> = LazyLock::new(|| Ok(Script::built_in()?));
     let (model, options) = (call.text("modelId"), &call.cloud.options);
     record(call);
     if let Some(credentials) = &options.bedrock {
@@ -157,24 +160,33 @@ async fn converse(call: &Call, streamed: bool) -> Result<Reply> {
     check_model(model, &call.scope.region)?;
     let turn = conversation::read(model, &call.input).map_err(Error::validation)?;
     let input = tokens::count(call)?;
-    // Read for each call, so that an edit applies at once.
-    let own = options
-        .model_script
-        .as_deref()
-        .map(Script::load)
-        .transpose();
-    let own = own.map_err(|error| Error::validation(format!("{error:#}")))?;
-    let scripts: Vec<&Script> = own
-        .iter()
-        .chain(BUILT_IN.as_ref().map_err(Error::clone)?)
-        .collect();
-    let answer = script::answer(&scripts, &turn).cut_to_fit(&call.input);
-    let answer = guardrails::apply(call, answer)?;
+    let answer = if let Some(server) = &options.model_server {
+        // The guardrail can only read the question: the answer streams past.
+        let refusal = guardrails::apply(call, Answer::default())?;
+        if refusal.stop.is_none() {
+            return Box::pin(server.converse(&call.input, streamed)).await;
+        }
+        refusal
+    } else {
+        guardrails::apply(call, scripted(call, &turn)?.cut_to_fit(&call.input))?
+    };
     if streamed {
         Ok(reply::streamed(&call.input, &answer, input))
     } else {
         reply::whole(&answer, input)
     }
+}
+
+fn scripted(call: &Call, turn: &conversation::Turn) -> Result<Answer> {
+    static BUILT_IN: LazyLock<Result<Vec<Script>>> = LazyLock::new(|| Ok(Script::built_in()?));
+    // Read for each call, so that an edit applies at once.
+    let own = call.cloud.options.model_script.as_deref().map(Script::load);
+    let own = own
+        .transpose()
+        .map_err(|error| Error::validation(format!("{error:#}")))?;
+    let built_in = BUILT_IN.as_ref().map_err(Error::clone)?;
+    let scripts: Vec<&Script> = own.iter().chain(built_in).collect();
+    Ok(script::answer(&scripts, turn))
 }
 
 async fn pass_on(call: &Call, credentials: &SharedCredentialsProvider) -> anyhow::Result<Reply> {

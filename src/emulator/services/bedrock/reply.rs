@@ -14,7 +14,7 @@ use crate::emulator::{Error, Fields, Reply, Result};
 const FRAGMENT_CHARACTERS: usize = 16;
 const FINE_GRAINED: &str = "fine-grained-tool-streaming-2025-05-14";
 
-fn tool_use_id() -> String {
+pub(super) fn tool_use_id() -> String {
     format!("tooluse_{}", ids::random(ids::ALPHANUMERIC, 22))
 }
 

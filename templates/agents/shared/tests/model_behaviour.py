@@ -199,7 +199,11 @@ class ModelBehaviour(AgentFixtures):
         assert "2 xxx" in cached and "noon" not in cached and TODO["title"] not in cached
 
     def test_a_blocked_turn_is_marked_and_then_forgotten(self, app, aws, monkeypatch):
-        for name, value in {"GUARDRAIL_ID": "g1", "GUARDRAIL_VERSION": "2", "MEMORY_ID": MEMORY_ID}.items():
+        for name, value in {
+            "MODEL_GUARDRAIL_ID": "g1",
+            "MODEL_GUARDRAIL_VERSION": "2",
+            "MEMORY_ID": MEMORY_ID,
+        }.items():
             monkeypatch.setenv(name, value)
         aws.replies = [Reply("Sorry.", stop="guardrail_intervened"), "Hello."]
         thread = [*chat(1, 5), user("something vile", "u2"), user("answer that", "u3")]

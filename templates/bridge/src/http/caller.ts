@@ -1,6 +1,7 @@
 // One verified request, and all that it may reach: its own user's data and nobody else's.
 import { Eraser } from "../memory/eraser";
 import type { Memory } from "../memory/memory";
+import type { BridgeKey } from "../run/proof";
 import { Session } from "../run/session";
 import type { Settings } from "../settings";
 import type { Account } from "../store/account";
@@ -15,6 +16,7 @@ export interface Services {
   table: Table;
   verifier: Verifier;
   memory?: Memory;
+  key?: BridgeKey;
 }
 
 export interface Caller {
@@ -23,6 +25,7 @@ export interface Caller {
   account: Account;
   threads: Threads;
   eraser?: Eraser;
+  key?: BridgeKey;
   sessionOf(thread: Thread): Session;
 }
 
@@ -30,7 +33,7 @@ export interface Caller {
 const RETENTION = { pk: "settings", sk: "retention" };
 
 export async function callerOf(
-  { settings, table, memory }: Services,
+  { settings, table, memory, key }: Services,
   account: Account,
   authorization: string,
   invocation: Invocation,
@@ -43,6 +46,7 @@ export async function callerOf(
     account,
     threads,
     eraser: memory && new Eraser(memory, account, threads),
+    key,
     sessionOf: (thread) => new Session(settings, authorization, thread),
   };
 }

@@ -34,8 +34,10 @@ export async function serveCopilotKit(
   asked: Asked = {},
 ): Promise<Response> {
   const runner = new DurableRunner(caller, asked);
+  const agent = new AgentCoreAgent({ url: caller.settings.agentUrl });
+  agent.key = caller.key;
   const runtime = new CopilotRuntime({
-    agents: { default: new AgentCoreAgent({ url: caller.settings.agentUrl }) },
+    agents: { default: agent },
     runner,
     forwardHeaders: { allow: ["authorization"] },
     sseKeepAliveIntervalSeconds: timing.heartbeatMs / 1000,

@@ -9,6 +9,7 @@ import { createParser } from "eventsource-parser";
 import { from, type Observable } from "rxjs";
 import { describe, RunFailure } from "../errors";
 import { MAX_EVENT_CHARS } from "../limits";
+import { type BridgeKey, PROOF_HEADER } from "./proof";
 import { RETRY_STATUSES, SESSION_HEADER } from "./session";
 
 const RETRY_DELAYS_MS = [250, 500, 1_000, 2_000];
@@ -19,6 +20,12 @@ export function useSession(agent: AbstractAgent, sessionId: string): void {
 }
 
 export class AgentCoreAgent extends HttpAgent {
+  key?: BridgeKey;
+
+  override clone(): AgentCoreAgent {
+    return Object.assign(super.clone() as AgentCoreAgent, { key: this.key });
+  }
+
   override run(input: RunAgentInput): Observable<BaseEvent> {
     return from(this.events(input));
   }
@@ -42,6 +49,7 @@ export class AgentCoreAgent extends HttpAgent {
     const { signal } = this.abortController;
     const headers = {
       ...this.headers,
+      ...(this.key && { [PROOF_HEADER]: await this.key.prove(this.token() ?? "") }),
       "content-type": "application/json",
       accept: "text/event-stream",
     };
@@ -76,9 +84,13 @@ export class AgentCoreAgent extends HttpAgent {
     return new RunFailure(code, `The agent answered with ${answer}: ${shown}`);
   }
 
+  private token(): string | undefined {
+    return this.headers.authorization?.split(" ").at(-1);
+  }
+
   /** An agent's error text can quote its request. */
   private withoutToken(text: string): string {
-    const token = this.headers.authorization?.split(" ").at(-1);
+    const token = this.token();
     return token ? text.replaceAll(token, "[token]") : text;
   }
 }

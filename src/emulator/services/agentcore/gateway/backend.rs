@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use anyhow::Context;
+use http::HeaderMap;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::credentials::Credential;
-use super::{openapi, remote};
+use super::{headers, openapi, remote};
 use crate::emulator::core::ids;
 use crate::emulator::services::agentcore::resources::variant;
 use crate::emulator::services::agentcore::{PRINCIPAL, local_advice};
@@ -53,6 +54,7 @@ impl Backend<'_> {
     pub async fn discover(&self, call: &Call) -> Result<Discovery> {
         let (kind, configuration) = self.kind();
         Credential::check(self, kind)?;
+        headers::check_allowlist(self.target)?;
         if !iam::service_can_assume(
             self.cloud,
             self.gateway.text("roleArn"),
@@ -135,10 +137,12 @@ impl Backend<'_> {
         name: &str,
         arguments: &Value,
         message_id: &Value,
+        received: &HeaderMap,
     ) -> anyhow::Result<Value> {
+        let passed = headers::passed_on(self.target, received);
         match self.kind() {
             ("lambda", configuration) => {
-                let context = json!({"custom": {
+                let mut context = json!({"custom": {
                     "bedrockAgentCoreMessageVersion": "1.0",
                     "bedrockAgentCoreAwsRequestId": ids::uuid(),
                     "bedrockAgentCoreMcpMessageId": message_id.as_str().map_or_else(|| message_id.to_string(), String::from),
@@ -146,6 +150,7 @@ impl Backend<'_> {
                     "bedrockAgentCoreTargetId": self.target["targetId"],
                     "bedrockAgentCoreToolName": name,
                 }});
+                headers::add_to_context(&mut context, &passed)?;
                 let reply = lambda::invoke_with_context(
                     self.cloud,
                     configuration.text("lambdaArn"),
@@ -165,10 +170,11 @@ impl Backend<'_> {
                     &Credential::fetch(self).await?,
                     tool.text("name"),
                     arguments,
+                    &passed,
                 )
                 .await
             }
-            _ => openapi::call(tool, &Credential::fetch(self).await?, arguments).await,
+            _ => openapi::call(tool, &Credential::fetch(self).await?, arguments, passed).await,
         }
     }
 }

@@ -3,6 +3,7 @@
 mod backend;
 pub mod control;
 mod credentials;
+mod headers;
 mod openapi;
 mod remote;
 pub mod server;

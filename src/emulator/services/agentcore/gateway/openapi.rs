@@ -122,7 +122,12 @@ fn plain(value: &Value) -> String {
         .map_or_else(|| value.to_string(), String::from)
 }
 
-pub async fn call(tool: &Value, credential: &Credential, arguments: &Value) -> Result<Value> {
+pub async fn call(
+    tool: &Value,
+    credential: &Credential,
+    arguments: &Value,
+    passed: http::HeaderMap,
+) -> Result<Value> {
     let route = &tool["route"];
     let (mut url, mut query, mut headers, mut body) = (
         route.text("url").to_owned(),
@@ -157,7 +162,8 @@ pub async fn call(tool: &Value, credential: &Credential, arguments: &Value) -> R
     let mut request = outbound_client()?
         .request(route.text("method").parse()?, url)
         .query(&query)
-        .headers(headers);
+        .headers(headers)
+        .headers(passed);
     if route.flag("hasBody") {
         request = request.json(if route.flag("wholeBody") {
             &body["body"]

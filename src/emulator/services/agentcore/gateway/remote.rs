@@ -1,6 +1,7 @@
 //! The client for a target that is itself an MCP server.
 
 use anyhow::{Result, anyhow, ensure};
+use http::HeaderMap;
 use rmcp::model::{
     CallToolRequestParams, ClientCapabilities, ClientConfig, Implementation, ProtocolVersion,
 };
@@ -21,7 +22,7 @@ const MAX_TOOLS: usize = 1000;
 type Session = RunningService<RoleClient, ClientConfig>;
 
 pub async fn tools(endpoint: &str, credential: &Credential) -> Result<Vec<Value>> {
-    let session = open(endpoint, credential).await?;
+    let session = open(endpoint, credential, &HeaderMap::new()).await?;
     let listed = session.list_all_tools_with_max_pages(MAX_TOOLS).await;
     let tools = listed
         .map_err(|error| without_key(credential, error))?
@@ -39,21 +40,25 @@ pub async fn call(
     credential: &Credential,
     name: &str,
     arguments: &Value,
+    passed: &HeaderMap,
 ) -> Result<Value> {
     let request = CallToolRequestParams::new(name.to_owned())
         .with_arguments(arguments.as_object().cloned().unwrap_or_default());
-    let session = open(endpoint, credential).await?;
+    let session = open(endpoint, credential, passed).await?;
     let result = session.call_tool(request).await;
     let result = result.map_err(|error| without_key(credential, error))?;
     Ok(serde_json::to_value(result)?)
 }
 
-async fn open(endpoint: &str, credential: &Credential) -> Result<Session> {
+async fn open(endpoint: &str, credential: &Credential, passed: &HeaderMap) -> Result<Session> {
     let mut url = Url::parse(endpoint)?;
     if let Credential::Query(name, key) = credential {
         url.query_pairs_mut().append_pair(name, key);
     }
     let mut settings = StreamableHttpClientTransportConfig::with_uri(url.as_str());
+    for (name, value) in passed {
+        settings.custom_headers.insert(name.clone(), value.clone());
+    }
     if let Credential::Header(name, value) = credential {
         let (name, value) = (name.parse()?, value.parse()?);
         settings.custom_headers.insert(name, value);

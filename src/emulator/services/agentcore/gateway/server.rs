@@ -120,7 +120,7 @@ async fn serve(
         "initialize" => Ok(gateway.initialize(params)),
         "ping" => Ok(json!({})),
         "tools/list" => gateway.list(params),
-        "tools/call" => Box::pin(gateway.call(params, message_id)).await,
+        "tools/call" => Box::pin(gateway.call(params, message_id, &headers)).await,
         _ => Err((UNKNOWN_METHOD, format!("Method not found: {method}"))),
     };
     Ok(respond(StatusCode::OK, message_id, outcome))
@@ -198,7 +198,7 @@ impl Gateway<'_> {
         Ok(json!({ "tools": tools }).merged(cursor.unwrap_or_default()))
     }
 
-    async fn call(&self, params: &Value, message_id: &Value) -> Outcome {
+    async fn call(&self, params: &Value, message_id: &Value, headers: &HeaderMap) -> Outcome {
         let (name, arguments) = (
             params.text("name"),
             json!({}).merged(params["arguments"].clone()),
@@ -220,7 +220,7 @@ impl Gateway<'_> {
             target,
         };
         Ok(backend
-            .call(tool, name, &arguments, message_id)
+            .call(tool, name, &arguments, message_id, headers)
             .await
             .unwrap_or_else(|error| {
                 if self.body["exceptionLevel"] == "DEBUG" {
