@@ -12,6 +12,9 @@ pub struct Memory {
     /// Days to keep a conversation's events. Default 30.
     #[schemars(range(min = 7, max = 365))]
     pub expiry_days: i32,
+    /// File long-term records by conversation, so that deleting one erases them. The agent must
+    /// then search by `namespacePath`. Default: true for a built-in agent, false for your own.
+    pub per_thread: Option<bool>,
 }
 
 impl Default for Memory {
@@ -19,6 +22,7 @@ impl Default for Memory {
         Self {
             enabled: true,
             expiry_days: 30,
+            per_thread: None,
         }
     }
 }

@@ -39,8 +39,15 @@ impl Stack<'_> {
         }
         let mut strategies = BTreeMap::new();
         if self.config.backend.use_long_term_memory {
-            strategies.insert(Strategy::Semantic, "/facts/{actorId}".into());
-            strategies.insert(Strategy::UserPreference, "/preferences/{actorId}".into());
+            // An agent that searches one exact namespace would not find records below it.
+            let by_default = !self.config.backend.is_own_code();
+            let owner = if self.config.memory.per_thread.unwrap_or(by_default) {
+                "{actorId}/{sessionId}"
+            } else {
+                "{actorId}"
+            };
+            strategies.insert(Strategy::Semantic, format!("/facts/{owner}"));
+            strategies.insert(Strategy::UserPreference, format!("/preferences/{owner}"));
         }
         let memory = Memory {
             name: self.names.agentcore("memory"),

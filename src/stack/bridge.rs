@@ -110,6 +110,7 @@ impl Stack<'_> {
                 _ => "*".into(),
             },
             timeout_seconds: RUN_SECONDS,
+            requests_per_second: Some(limits.requests_per_second),
             tags: self.tags(),
         };
         let api = self.add(BRIDGE.address().child("api"), api)?;

@@ -11,6 +11,10 @@ backend:
   # Remove this line to deploy the pattern's built-in agent.
   source: agent
 
+memory:
+  # Deleting a conversation also erases what long-term memory learnt from it.
+  per_thread: true
+
 gateway:
   targets:
     sample:

@@ -21,6 +21,9 @@ pub struct RestApi {
     /// The origin (or `*`) that may read API Gateway's own errors, such as a 401.
     pub allowed_origin: String,
     pub timeout_seconds: i32,
+    /// The stage's throttle, and its burst. Without one, only the account's applies.
+    #[serde(default)]
+    pub requests_per_second: Option<i32>,
     pub tags: Tags,
 }
 
@@ -42,7 +45,7 @@ impl Kind for RestApi {
         let Some((id, name, ownership)) = self.find(cx, known).await? else {
             return Ok(None);
         };
-        let Some((routes, deployed)) =
+        let Some((routes, (deployed, requests_per_second))) =
             try_join!(Routes::read(cx, &id), self.deployed(cx, &id)).found()?
         else {
             return Ok(None);
@@ -51,6 +54,7 @@ impl Kind for RestApi {
             cx,
             Self {
                 name,
+                requests_per_second,
                 ..self.clone()
             },
         );
@@ -161,13 +165,26 @@ impl RestApi {
             .create_deployment()
             .rest_api_id(id)
             .stage_name(&self.stage);
-        send!(request.description(self.fingerprint()?), BUSY)
-            .await
-            .map(drop)
+        send!(request.description(self.fingerprint()?), BUSY).await?;
+        if let Some(rate) = self.requests_per_second {
+            let request = cx.api_gateway().update_stage().rest_api_id(id);
+            let limit = |name| {
+                patch(
+                    Op::Replace,
+                    &format!("/*/*/throttling/{name}"),
+                    &rate.to_string(),
+                )
+            };
+            let request = request
+                .patch_operations(limit("rateLimit"))
+                .patch_operations(limit("burstLimit"));
+            send!(request.stage_name(&self.stage), BUSY).await?;
+        }
+        Ok(())
     }
 
-    /// The description of the deployment that the stage serves.
-    async fn deployed(&self, cx: &Aws, id: &str) -> Result<Option<String>> {
+    /// The description of the deployment that the stage serves, and the stage's throttle.
+    async fn deployed(&self, cx: &Aws, id: &str) -> Result<(Option<String>, Option<i32>)> {
         let Some(stage) = send!(
             cx.api_gateway()
                 .get_stage()
@@ -177,10 +194,12 @@ impl RestApi {
         .await
         .found()?
         else {
-            return Ok(None);
+            return Ok((None, None));
         };
+        let all_methods = stage.method_settings().and_then(|it| it.get("*/*"));
+        let rate = all_methods.map(|it| it.throttling_rate_limit as i32);
         let Some(deployment_id) = stage.deployment_id else {
-            return Ok(None);
+            return Ok((None, rate));
         };
         let request = cx
             .api_gateway()
@@ -188,7 +207,7 @@ impl RestApi {
             .rest_api_id(id)
             .deployment_id(deployment_id);
         let reply = send!(request).await.found()?;
-        Ok(reply.and_then(|reply| reply.description))
+        Ok((reply.and_then(|reply| reply.description), rate))
     }
 
     /// Stands for the settings that a deployment holds.

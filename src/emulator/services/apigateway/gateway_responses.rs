@@ -47,6 +47,7 @@ impl Failure {
         403,
         "Missing Authentication Token",
     );
+    pub const THROTTLED: Self = Self("THROTTLED", 429, "Too Many Requests");
     pub const TOO_LARGE: Self = Self("REQUEST_TOO_LARGE", 413, "Request Too Long");
     pub const MISCONFIGURED: Self = Self("API_CONFIGURATION_ERROR", 500, "Internal server error");
     pub const BAD_FUNCTION_REPLY: Self = Self("DEFAULT_5XX", 502, "Internal server error");

@@ -15,7 +15,7 @@ use wildmatch::WildMatch;
 
 use super::apis::{Api, Apis, Definition};
 use super::gateway_responses::{Failure, mapped_headers};
-use super::{authorizers, lambda_proxy};
+use super::{authorizers, lambda_proxy, throttle};
 use crate::emulator::core::ids;
 use crate::emulator::core::timing::now;
 use crate::emulator::{Cloud, Fields, Result, Scope};
@@ -69,7 +69,11 @@ pub async fn invoke(
     let Some(invocation) = invocation else {
         return Ok(Failure::FORBIDDEN.respond(&Definition::default(), &request.headers));
     };
-    let response = invocation.run(body).await;
+    let response = if throttle::admits(id, invocation.stage) {
+        invocation.run(body).await
+    } else {
+        Err(Failure::THROTTLED)
+    };
     let response =
         response.unwrap_or_else(|failure| failure.respond(invocation.definition, &request.headers));
     Ok(([("x-amzn-requestid", &invocation.request_id)], response).into_response())

@@ -8,6 +8,7 @@ mod lambda_proxy;
 mod patch;
 mod resources;
 mod stages;
+mod throttle;
 
 use std::sync::Arc;
 

@@ -3,7 +3,7 @@
 
 use serde_json::{Value, json};
 
-use super::bad_request;
+use super::{bad_request, throttle};
 use crate::emulator::{Call, Fields, Result};
 
 const LISTS: [&str; 3] = ["providerARNs", "authorizationScopes", "binaryMediaTypes"];
@@ -20,6 +20,9 @@ const NOT_TEXT: [&str; 6] = [
 pub fn apply(call: &Call, target: &mut Value, members: &[&str]) -> Result<()> {
     for operation in call.input.list("patchOperations") {
         let (path, text) = (operation.text("path"), operation.text("value"));
+        if members.contains(&"methodSettings") && throttle::patch(target, path, text)? {
+            continue;
+        }
         let invalid = || {
             bad_request(format!(
                 "Invalid patch path '{path}' specified for op '{}'",

@@ -187,7 +187,13 @@ pub fn update(call: &Call) -> Result<Value> {
         patch::apply(
             call,
             &mut stage.settings,
-            &["deploymentId", "description", "variables", "tracingEnabled"],
+            &[
+                "deploymentId",
+                "description",
+                "methodSettings",
+                "variables",
+                "tracingEnabled",
+            ],
         )?;
         api.save_stage(stage)
     })
