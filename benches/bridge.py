@@ -43,6 +43,17 @@ def first_event(user: User) -> Figure:
     )
 
 
+def round_trips(stack: PuppetStack, user: User) -> Figure:
+    """The calls about the user's account, which go side by side with the read of the retention."""
+    mark = stack.emulator.mark()
+    user.run("round-trips")
+    operations = [request["operation"] for request in stack.emulator.requests(mark)]
+    # The first two writes of an item take the thread and store the question.
+    stored = [n for n, operation in enumerate(operations) if operation == "PutItem"][1]
+    name = "Bridge: calls that limits and the lock-out add before RUN_STARTED"
+    return figure(name, operations[:stored].count("UpdateItem"), "calls", "a bridge without them", 1)
+
+
 def writes(stack: PuppetStack, user: User, followed: bool) -> Figure:
     before = stack.writes()
     pause = {"sleep": 1 / TOKENS_PER_SECOND}
@@ -146,6 +157,7 @@ def measure() -> list[Figure]:
             writes(stack, user, followed=False),
             writes(stack, user, followed=True),
             first_event(user),
+            round_trips(stack, user),
         ]
         # A silent run costs next to no CPU, so it passes its time beside the replays.
         with ThreadPoolExecutor() as pool:

@@ -3,6 +3,7 @@
 import json
 import shutil
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 from uuid import uuid4
@@ -13,6 +14,7 @@ import jwt
 from support.project import Project
 
 PASSWORD = "Correct-horse-42"
+PUPPET_AGENT = Path(__file__).with_name("puppet_agent")
 HTTP = httpx.Client(timeout=90, trust_env=False)
 
 
@@ -95,24 +97,70 @@ def sign_up(project, email):
 
 class PuppetStack:
     def __init__(self, folder, emulator):
-        shutil.copytree(Path(__file__).with_name("puppet_agent"), folder / "agent")
+        shutil.copytree(PUPPET_AGENT, folder / "agent")
         config = {
             "stack_name_base": "puppet",
             "admin_user_email": None,
-            "backend": {"pattern": "custom", "source": "agent", "deployment_type": "zip"},
-            "memory": {"enabled": False},
+            "backend": {
+                "pattern": "custom",
+                "source": "agent",
+                "deployment_type": "zip",
+                "use_long_term_memory": True,
+            },
+            "memory": {"per_thread": True},
             "frontend": {"enabled": False},
             "gateway": {"targets": {}},
             "bridge": {"retention_days": 7, "keep_warm": True, "allowed_origins": ["https://app.example"]},
         }
-        self.emulator = emulator
+        self.emulator, self.config = emulator, config
         self.project = Project(folder, config, emulator)
         self.project.deploy("--no-verify")
         self.functions = emulator.client("lambda")
         self.dynamodb = emulator.client("dynamodb")
+        self.memory = emulator.client("bedrock-agentcore")
         (function,) = self.functions.list_functions()["Functions"]
         self.function = function["FunctionName"]
         self.environment = function["Environment"]["Variables"]
+
+    def redeploy(self, **sections):
+        """Deploys the first config with these keys of its sections changed."""
+        changed = {name: self.config.get(name, {}) | keys for name, keys in sections.items()}
+        self.project.configure(self.config | changed)
+        self.project.deploy("--allow-data-loss")
+
+    def remember(self, user, thread, words):
+        """Writes a turn to Memory, as a starter agent does."""
+        self.memory.create_event(
+            memoryId=self.environment["MEMORY_ID"],
+            actorId=user.claims["sub"],
+            sessionId=thread,
+            eventTimestamp=datetime.now(UTC),
+            payload=[{"conversational": {"role": "USER", "content": {"text": words}}}],
+        )
+
+    def remembered(self, user):
+        """The words of the user's events, and of their long-term records."""
+        memory, actor = {"memoryId": self.environment["MEMORY_ID"]}, user.claims["sub"]
+        sessions = self.memory.list_sessions(**memory, actorId=actor)["sessionSummaries"]
+        events = [
+            event["payload"][0]["conversational"]["content"]["text"]
+            for session in sessions
+            for event in self.memory.list_events(**memory, actorId=actor, sessionId=session["sessionId"])[
+                "events"
+            ]
+        ]
+        records = [
+            record["content"]["text"]
+            for root in ("/facts", "/preferences")
+            for record in self.memory.list_memory_records(**memory, namespacePath=f"{root}/{actor}")[
+                "memoryRecordSummaries"
+            ]
+        ]
+        return sorted(events), sorted(records)
+
+    def table(self):
+        pages = self.dynamodb.get_paginator("scan").paginate(TableName=self.environment["TABLE_NAME"])
+        return [item for page in pages for item in page["Items"]]
 
     def kill_bridge(self):
         HTTP.post(f"{self.emulator.url}/_emulator/lambda/kill").raise_for_status()

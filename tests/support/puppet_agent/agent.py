@@ -1,7 +1,9 @@
 """An AG-UI agent that does what `forwardedProps.script` says, with no dependencies.
 
-A step is an event to send, `{"sleep": seconds}`, `{"wait_for": path}`, `{"raw": text}` to send byte by
-byte, `{"tell": true}` to report the request in a `CUSTOM` event, or `{"die": true}`.
+A step is an event to send, `{"outcome": ...}` for the last, `{"sleep": seconds}`,
+ `{"wait_for": path}`, `{"raw": text}` to send byte by
+byte, `{"tell": true}` to report the request in a `CUSTOM` event, or `{"die": true}`. A last message that
+is a JSON list is a script too, and a run that resumes an interrupt tells its request.
 """
 
 import json
@@ -23,9 +25,16 @@ class Puppet(BaseHTTPRequestHandler):
         self.answer("text/event-stream")
         self.emit({"type": "RUN_STARTED", **run})
         greeting = {"type": "TEXT_MESSAGE_CHUNK", "messageId": request["runId"], "delta": "Hello."}
-        for step in props.get("script", [greeting]):
-            self.play(step, request)
-        self.emit({"type": "RUN_FINISHED", **run})
+        script = [{"tell": True}] if request.get("resume") else [greeting]
+        if request["messages"] and str(request["messages"][-1].get("content")).startswith("[{"):
+            script = json.loads(request["messages"][-1]["content"])
+        ending = {"type": "RUN_FINISHED", **run}
+        for step in props.get("script", script):
+            if "outcome" in step:
+                ending |= step
+            else:
+                self.play(step, request)
+        self.emit(ending)
 
     def play(self, step, request):
         match step:
@@ -42,7 +51,8 @@ class Puppet(BaseHTTPRequestHandler):
                     time.sleep(0.001)
             case {"tell": _}:
                 headers = {name.lower(): value for name, value in self.headers.items()}
-                value = {"headers": headers, "messages": request["messages"], "state": request["state"]}
+                value = {name: request.get(name) for name in ("messages", "state", "resume")}
+                value |= {"headers": headers, "pid": os.getpid()}
                 self.emit({"type": "CUSTOM", "name": "request", "value": value})
             case {"die": _}:
                 os._exit(1)
