@@ -1,5 +1,7 @@
 """What the page does whatever the backend: sign-in, threads, text, and small screens."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -7,7 +9,7 @@ from playwright.sync_api import expect
 def test_the_token_is_renewed_minutes_before_it_expires(visit):
     app = visit()
     app.page.clock.install()
-    with app.page.expect_request("**/threads") as first:
+    with app.page.expect_request("**/threads*") as first:
         app.sign_in()
     with app.page.expect_response("**/oauth2/token") as renewal:
         app.page.clock.fast_forward("56:00")
@@ -15,7 +17,7 @@ def test_the_token_is_renewed_minutes_before_it_expires(visit):
     renewed = f"Bearer {renewal.value.json()['access_token']}"
     assert renewed != first.value.headers["authorization"]
 
-    with app.page.expect_request("**/threads") as later:
+    with app.page.expect_request("**/threads*") as later:
         app.page.reload()
     assert later.value.headers["authorization"] == renewed
 
@@ -72,9 +74,49 @@ def test_threads_are_started_reopened_and_deleted(app):
     expect(app.questions).to_have_count(0)
     app.page.goto(first)
     app.page.reload()
-    app.wait_until("idle")
+    app.wait_until("gone")
     expect(app.threads).to_contain_text(["second thread"])
     assert (app.threads.count(), app.questions.count(), app.titles.count()) == (1, 0, 0)
+
+
+def test_threads_are_listed_at_once_and_can_be_renamed_and_found(app):
+    app.send("tell me a long story")
+    app.button("New conversation").click()
+    expect(app.threads).to_contain_text(["tell me a long story"])
+    app.ask("about penguins", "scripted")
+    expect(app.page).to_have_title("about penguins · sales-assistant")
+
+    app.button("Rename about penguins").press("Enter")
+    app.page.keyboard.type("Birds")
+    app.page.keyboard.press("Enter")
+    expect(app.page).to_have_title("Birds · sales-assistant")
+
+    search = app.page.get_by_role("searchbox")
+    search.fill("PENGUINS")
+    expect(app.threads).to_have_count(1)
+    expect(app.threads).to_contain_text("Birds")
+    search.fill("story")
+    expect(app.threads).to_have_text(re.compile("long story"))
+    expect(app.page.get_by_role("heading", level=1)).to_have_text("Birds")
+    search.press("Escape")
+    expect(app.threads).to_have_count(2)
+
+
+@pytest.mark.slow
+def test_what_did_not_end_well_says_so_also_after_a_reload(app):
+    app.send("tell me a long story")
+    expect(app.answers).to_contain_text("Once upon")
+    app.button("Stop").click()
+    app.send("stop short on purpose")
+    app.send('call query_data with {"group_by": 5}')
+    app.send("fail on purpose")
+    app.button("Try again").click()
+    for _ in ("live", "replayed"):
+        expect(app.alert).to_contain_text("could not finish")
+        assert [mark.get_attribute("data-mark") for mark in app.marks.all()] == ["stopped", "cut", "failed"]
+        expect(app.page.locator("summary")).to_contain_text("Failed")
+        expect(app.questions).to_have_count(4)
+        app.page.reload()
 
 
 def test_markup_stays_text_and_other_tools_are_shown_plainly(app):

@@ -18,6 +18,8 @@ class ChatPage:
         self.box = page.get_by_role("textbox", name="Message")
         self.questions = page.get_by_test_id("copilot-user-message")
         self.answers = page.get_by_test_id("copilot-assistant-message")
+        self.alert = page.get_by_role("alert")
+        self.marks = page.locator(".mark")
         self.canvas = page.get_by_role("region", name="Todos")
         self.titles = self.canvas.get_by_role("textbox", name="Title")
         self.picker = page.get_by_role("form", name="Pick a time")
@@ -56,11 +58,16 @@ class ChatPage:
         self.expect_answer(answer, after=earlier)
 
     def expect_answer(self, answer, after=0):
-        alert = self.page.get_by_role("alert")
-        expect(self.answers.nth(after).or_(alert).first).to_be_visible()
+        expect(self.answers.nth(after).or_(self.alert).first).to_be_visible()
         self.wait_until("idle")
-        assert alert.all_inner_texts() == []
+        assert self.alert.all_inner_texts() == []
         expect(self.answers.last).to_contain_text(answer)
+
+    def add_todo(self, title):
+        """Returns once the server has it."""
+        self.canvas.get_by_label("New todo").fill(title)
+        with self.page.expect_response(lambda reply: title in (reply.request.post_data or "")):
+            self.button("Add todo").click()
 
     def todo_titles(self):
         return [title.input_value() for title in self.titles.all()]

@@ -26,8 +26,8 @@ export default function Workspace({ settings, session }: Props): ReactNode {
   const [pane, setPane] = useState<Pane>("chat");
   const [thread, openThread] = useOpenThread();
   const bridge = useMemo(
-    () => ({ url: settings.copilotKitRuntimeUrl, fetch: session.fetch }),
-    [settings, session],
+    () => ({ url: settings.copilotKitRuntimeUrl, fetch: session.fetchAs(accountId) }),
+    [settings, session, accountId],
   );
   const threads = useMemo(() => new Threads(bridge, accountId), [bridge, accountId]);
   const conversation = useMemo(
@@ -43,15 +43,15 @@ export default function Workspace({ settings, session }: Props): ReactNode {
   );
   useEffect(() => conversation.open(), [conversation]);
   useEffect(() => void threads.refresh(), [threads]);
-  const title = useStore(threads.view).threads?.find(({ id }) => id === thread.id)?.title;
-  useEffect(() => {
-    document.title = title ? `${title} · ${settings.appName}` : settings.appName;
-    return () => void (document.title = settings.appName);
-  }, [title, settings]);
+  const listedTitle = useStore(threads.view).threads?.find(({ id }) => id === thread.id)?.title;
 
   function open(id?: string): void {
     openThread(id);
     setPane("chat");
+  }
+
+  async function rename(id: string, title: string): Promise<void> {
+    if ((await threads.rename(id, title)) && id === thread.id) conversation.view.update({ title });
   }
 
   async function remove(id: string): Promise<void> {
@@ -71,14 +71,14 @@ export default function Workspace({ settings, session }: Props): ReactNode {
           aria-expanded={pane === "threads"}
           onClick={() => toggle("threads")}
         />
-        <h1>{title || "New conversation"}</h1>
+        <Title conversation={conversation} listed={listedTitle} appName={settings.appName} />
         <button className="todos-toggle" aria-pressed={pane === "todos"} onClick={() => toggle("todos")}>
           Todos <OpenCount conversation={conversation} />
         </button>
       </header>
       {/* The chat comes first, so that Tab leads from the message box to "New conversation". */}
       <main key={thread.id} onFocus={() => pane === "threads" && setPane("chat")}>
-        <Chat conversation={conversation} thread={thread} suggestions={suggestions} />
+        <Chat conversation={conversation} thread={thread} suggestions={suggestions} onNew={() => open()} />
       </main>
       <Sidebar
         appName={settings.appName}
@@ -87,6 +87,7 @@ export default function Workspace({ settings, session }: Props): ReactNode {
         isDrawer={pane === "threads"}
         onNew={() => open()}
         onOpen={open}
+        onRename={rename}
         onRemove={remove}
         onSignOut={session.signOut}
       />
@@ -96,6 +97,25 @@ export default function Workspace({ settings, session }: Props): ReactNode {
   );
 }
 
+interface TitleProps {
+  conversation: Conversation;
+  /** Known sooner than the conversation's own, but only if the list has reached it. */
+  listed?: string;
+  appName: string;
+}
+
+/** Names the page and the browser's tab. */
+function Title({ conversation, listed, appName }: TitleProps): ReactNode {
+  const { title: own, phase, entries } = useStore(conversation.view);
+  const title = listed || own;
+  useEffect(() => {
+    document.title = title ? `${title} · ${appName}` : appName;
+    return () => void (document.title = appName);
+  }, [title, appName]);
+  const isNew = phase === "idle" && entries.length === 0;
+  return <h1>{title || (isNew ? "New conversation" : "Conversation")}</h1>;
+}
+
 function OpenCount({ conversation }: { conversation: Conversation }): ReactNode {
   const count = useStore(conversation.view).todos.filter(({ status }) => status === "pending").length;
   return count > 0 && <span className="badge">{count}</span>;
@@ -103,6 +123,6 @@ function OpenCount({ conversation }: { conversation: Conversation }): ReactNode 
 
 function SharedTodos({ conversation }: { conversation: Conversation }): ReactNode {
   const { todos, drafting, phase } = useStore(conversation.view);
-  const locked = phase !== "idle" && phase !== "asking";
+  const locked = !["idle", "asking", "reconnecting"].includes(phase);
   return <TodoCanvas todos={todos} drafting={drafting} locked={locked} onChange={conversation.editTodos} />;
 }

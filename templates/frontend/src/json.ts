@@ -17,3 +17,8 @@ export function parsePartial(text: string): Record<string, unknown> {
     return {};
   }
 }
+
+/** Text as it is, and anything else as indented JSON. */
+export function readable(value: unknown): string {
+  return typeof value === "string" ? value : JSON.stringify(value, null, 2);
+}

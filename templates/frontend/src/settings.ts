@@ -28,5 +28,8 @@ export async function loadSettings(): Promise<Settings> {
     const keys = settings.error.issues.map((issue) => issue.path.join(".")).join(", ");
     throw new Error(`${FILE} has no valid value for: ${keys}. Run \`corelift deploy\` to write it again.`);
   }
-  return settings.data;
+  // A sign-in must come back to where it began, and a site may have a domain of its own as well.
+  if (new URL(settings.data.redirect_uri).origin === location.origin) return settings.data;
+  const home = `${location.origin}/`;
+  return { ...settings.data, redirect_uri: home, post_logout_redirect_uri: home };
 }

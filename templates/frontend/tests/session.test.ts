@@ -30,7 +30,11 @@ async function signedIn({ secondsLeft, renewal = renewed, accepts = ["old", "new
   });
   const session = new Session(settings);
   await session.restore();
-  return { session, renew, tokenSent: async () => (await session.fetch("https://app.invalid/api")).text() };
+  return {
+    session,
+    renew,
+    tokenSent: async () => (await session.fetchAs("u")("https://app.invalid/api")).text(),
+  };
 }
 
 test.each([

@@ -61,18 +61,22 @@ export class Session {
     await this.signOutOfCognito(user?.refresh_token);
   };
 
-  /** `fetch` as the user. A refused token is renewed once, because this device's clock may be wrong. */
-  readonly fetch: Fetch = async (url, init) => {
-    const send = (user: User): Promise<Response> => {
-      const headers = new Headers(init?.headers);
-      headers.set("Authorization", `Bearer ${user.access_token}`);
-      return fetch(url, { ...init, headers });
+  /** `fetch` as this user. A refused token is renewed once, because this device's clock may be wrong. */
+  readonly fetchAs =
+    (accountId: string): Fetch =>
+    async (url, init) => {
+      const send = (user: User): Promise<Response> => {
+        // Somebody else may have signed in since, in any tab.
+        if (user.profile.sub !== accountId) throw new Error(SESSION_ENDED);
+        const headers = new Headers(init?.headers);
+        headers.set("Authorization", `Bearer ${user.access_token}`);
+        return fetch(url, { ...init, headers });
+      };
+      const response = await send(await this.freshUser());
+      if (response.status !== 401) return response;
+      const second = await send(await this.renew());
+      return second.status === 401 ? this.end() : second;
     };
-    const response = await send(await this.freshUser());
-    if (response.status !== 401) return response;
-    const second = await send(await this.renew());
-    return second.status === 401 ? this.end() : second;
-  };
 
   private async finishSignIn(): Promise<void> {
     const wasSignedOut = isSignedOut();
@@ -122,8 +126,6 @@ export class Session {
   /** The renewal timer does not run while a laptop sleeps, so each request checks too. */
   private async freshUser(): Promise<User> {
     const user = (await this.users.getUser()) ?? (await this.end());
-    // Another tab has changed the user, and this one is about to follow.
-    if (user.profile.sub !== this.view.get().account?.id) throw new Error(SESSION_ENDED);
     const secondsLeft = user.expires_in ?? 0;
     if (secondsLeft > RENEW_BEFORE_SECONDS) return user;
     try {

@@ -8,12 +8,14 @@ import {
 } from "react";
 import { useAccount } from "../auth/account";
 import type { Conversation } from "../conversation/conversation";
+import type { Entry, ToolEntry } from "../conversation/transcript";
 import { useStore } from "../store";
 import type { OpenThread } from "../threads/useOpenThread";
 import { ToolCall } from "../tools/ToolCall";
 import { Icon } from "../ui/Icon";
 import { Notice } from "../ui/Notice";
 import { Composer } from "./Composer";
+import { Interruption } from "./Interruption";
 import { Message } from "./Message";
 import type { Suggestion } from "./suggestions";
 import { useDraft } from "./useDraft";
@@ -24,10 +26,11 @@ interface Props {
   conversation: Conversation;
   thread: OpenThread;
   suggestions: Suggestion[];
+  onNew: () => void;
 }
 
-export function Chat({ conversation, thread, suggestions }: Props): ReactNode {
-  const { phase, entries, narration, problem } = useStore(conversation.view);
+export function Chat({ conversation, thread, suggestions, onNew }: Props): ReactNode {
+  const { phase, entries, interrupts, narration, problem } = useStore(conversation.view);
   const isEmpty = entries.length === 0 && phase === "idle";
   const [draft, setDraft] = useDraft(useAccount().id, thread, isEmpty);
   const scroller = useRef<HTMLDivElement>(null);
@@ -66,17 +69,20 @@ export function Chat({ conversation, thread, suggestions }: Props): ReactNode {
       <div className="scroller" ref={scroller} tabIndex={0} onScroll={onScroll}>
         {isEmpty && <Welcome suggestions={suggestions} onPick={conversation.send} />}
         <div className="transcript" role="log" aria-busy={phase === "running" || phase === "loading"}>
-          {entries.map((entry) =>
-            entry.kind === "tool" ? (
-              <ToolCall key={`tool/${entry.id}`} {...entry} onAnswer={conversation.answer} />
-            ) : entry.kind === "mark" ? (
-              <p key={entry.id} className="muted">
-                {entry.text}
-              </p>
-            ) : (
-              <Message key={entry.id} kind={entry.kind} text={entry.text} />
-            ),
-          )}
+          {entries.map((entry) => (
+            <Row key={`${entry.kind}/${entry.id}`} entry={entry} conversation={conversation} />
+          ))}
+          {phase !== "running" &&
+            interrupts.map((interrupt) => (
+              <Interruption
+                key={interrupt.id}
+                interrupt={interrupt}
+                call={entries.find(
+                  (entry): entry is ToolEntry => entry.kind === "tool" && entry.id === interrupt.toolCallId,
+                )}
+                onResolve={conversation.resolve}
+              />
+            ))}
         </div>
         <p className="activity muted pulse" role="status">
           {phase === "loading" && "Loading the conversation…"}
@@ -89,6 +95,11 @@ export function Chat({ conversation, thread, suggestions }: Props): ReactNode {
             {tryAgain}
           </Notice>
         )}
+        {phase === "gone" && (
+          <Notice text="This conversation was deleted.">
+            <button onClick={onNew}>Start a new one</button>
+          </Notice>
+        )}
         {problem && phase !== "running" && <Notice text={problem}>{tryAgain}</Notice>}
         <Composer
           phase={phase}
@@ -99,6 +110,26 @@ export function Chat({ conversation, thread, suggestions }: Props): ReactNode {
         />
       </footer>
     </section>
+  );
+}
+
+function Row({ entry, conversation }: { entry: Entry; conversation: Conversation }): ReactNode {
+  if (entry.kind === "tool") return <ToolCall {...entry} onAnswer={conversation.answer} />;
+  if (entry.kind === "mark")
+    return (
+      <p className="mark muted" data-mark={entry.mark}>
+        {entry.text}
+      </p>
+    );
+  return (
+    <>
+      <Message kind={entry.kind} text={entry.text} />
+      {entry.unsent && (
+        <p className="unsent muted">
+          Not sent yet<button onClick={() => conversation.discard(entry.id)}>Discard</button>
+        </p>
+      )}
+    </>
   );
 }
 

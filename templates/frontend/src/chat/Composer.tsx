@@ -12,7 +12,7 @@ interface Props {
 }
 
 export const Composer = memo(function Composer({ phase, text, onChange, onSend, onStop }: Props): ReactNode {
-  const canSend = phase === "idle" && text.trim() !== "";
+  const canSend = (phase === "idle" || phase === "reconnecting") && text.trim() !== "";
 
   function send(event: SyntheticEvent): void {
     event.preventDefault();

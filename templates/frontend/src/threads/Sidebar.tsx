@@ -1,4 +1,4 @@
-import { useEffect, useRef, type ReactNode } from "react";
+import { useEffect, useRef, useState, type KeyboardEvent, type ReactNode } from "react";
 import { useAccount } from "../auth/account";
 import { useStore } from "../store";
 import { Icon, IconButton } from "../ui/Icon";
@@ -6,6 +6,9 @@ import { Notice } from "../ui/Notice";
 import { toggleTheme } from "../ui/theme";
 import { ThreadList, type ThreadActions } from "./ThreadList";
 import type { Threads } from "./threads";
+
+/** A search reads every conversation, so it waits for a pause in the typing. */
+const SEARCH_AFTER_MS = 300;
 
 interface Props extends ThreadActions {
   appName: string;
@@ -19,7 +22,7 @@ interface Props extends ThreadActions {
 
 export function Sidebar({ appName, threads, isDrawer, onNew, onSignOut, ...list }: Props): ReactNode {
   const { email } = useAccount();
-  const { threads: listed, nextCursor, problem } = useStore(threads.view);
+  const { threads: listed, nextCursor, search, problem } = useStore(threads.view);
   const newButton = useRef<HTMLButtonElement>(null);
   useEffect(() => void (isDrawer && newButton.current?.focus()), [isDrawer]);
 
@@ -33,6 +36,7 @@ export function Sidebar({ appName, threads, isDrawer, onNew, onSignOut, ...list 
         <Icon name="plus" />
         New conversation
       </button>
+      <Search onSearch={threads.search} />
       {problem && (
         <Notice text={problem}>
           <button onClick={threads.refresh}>Try again</button>
@@ -40,7 +44,11 @@ export function Sidebar({ appName, threads, isDrawer, onNew, onSignOut, ...list 
       )}
       <nav aria-label="Conversations">
         {!listed && !problem && <p className="muted pulse">Loading…</p>}
-        {listed?.length === 0 && <p className="muted">Your conversations will appear here.</p>}
+        {listed?.length === 0 && (
+          <p className="muted" role="status">
+            {search ? "No conversation matches." : "Your conversations will appear here."}
+          </p>
+        )}
         <ThreadList threads={listed ?? []} {...list} />
         {nextCursor && <button onClick={threads.loadMore}>Show older</button>}
       </nav>
@@ -52,5 +60,33 @@ export function Sidebar({ appName, threads, isDrawer, onNew, onSignOut, ...list 
         <IconButton icon="exit" label="Sign out" onClick={onSignOut} />
       </footer>
     </aside>
+  );
+}
+
+function Search({ onSearch }: { onSearch: (text: string) => void }): ReactNode {
+  const [text, setText] = useState("");
+  const timer = useRef<ReturnType<typeof setTimeout>>(undefined);
+
+  function change(next: string): void {
+    setText(next);
+    clearTimeout(timer.current);
+    timer.current = setTimeout(() => onSearch(next), SEARCH_AFTER_MS);
+  }
+
+  function onKeyDown(event: KeyboardEvent): void {
+    if (event.key !== "Escape" || !text) return;
+    event.stopPropagation();
+    change("");
+  }
+
+  return (
+    <input
+      type="search"
+      aria-label="Search conversations"
+      placeholder="Search"
+      value={text}
+      onChange={({ target }) => change(target.value)}
+      onKeyDown={onKeyDown}
+    />
   );
 }

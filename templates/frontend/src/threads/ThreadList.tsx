@@ -1,10 +1,13 @@
-import { useRef, useState, type KeyboardEvent, type ReactNode } from "react";
+import { useRef, useState, type FormEvent, type KeyboardEvent, type ReactNode } from "react";
 import { flushSync } from "react-dom";
 import { IconButton } from "../ui/Icon";
 import type { Thread } from "./threads";
 
+const LONGEST_TITLE = 200;
+
 export interface ThreadActions {
   onOpen: (id: string) => void;
+  onRename: (id: string, title: string) => void;
   onRemove: (id: string) => void;
 }
 
@@ -45,9 +48,10 @@ function Row({
   thread,
   tabIndex,
   onOpen,
+  onRename,
   onRemove,
 }: ThreadActions & { thread: Thread; tabIndex: number }): ReactNode {
-  const [task, setTask] = useState<"delete">();
+  const [task, setTask] = useState<"rename" | "delete">();
   const openButton = useRef<HTMLButtonElement>(null);
   const title = thread.title || "Untitled";
 
@@ -61,6 +65,31 @@ function Row({
     if (event.key === "Escape") endTask();
   }
 
+  function rename(event: FormEvent<HTMLFormElement>): void {
+    event.preventDefault();
+    const newTitle = String(new FormData(event.currentTarget).get("title")).trim();
+    if (newTitle && newTitle !== thread.title) onRename(thread.id, newTitle);
+    endTask();
+  }
+
+  if (task === "rename") {
+    return (
+      <form className="task" onSubmit={rename} onKeyDown={onKeyDown}>
+        <input
+          name="title"
+          aria-label="New title"
+          autoFocus
+          maxLength={LONGEST_TITLE}
+          defaultValue={thread.title}
+          onFocus={({ target }) => target.select()}
+        />
+        <button className="primary">Save</button>
+        <button type="button" onClick={endTask}>
+          Cancel
+        </button>
+      </form>
+    );
+  }
   if (task === "delete") {
     return (
       <div className="task" onKeyDown={onKeyDown}>
@@ -82,6 +111,13 @@ function Row({
           {thread.updatedAt.toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" })}
         </time>
       </button>
+      <IconButton
+        icon="pencil"
+        label={`Rename ${title}`}
+        className="on-hover"
+        tabIndex={tabIndex}
+        onClick={() => setTask("rename")}
+      />
       <IconButton
         icon="trash"
         label={`Delete ${title}`}

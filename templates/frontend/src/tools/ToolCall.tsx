@@ -1,6 +1,6 @@
 import { memo, type ReactNode } from "react";
 import type { ToolEntry, ToolStatus } from "../conversation/transcript";
-import { parseWhole } from "../json";
+import { parseWhole, readable } from "../json";
 import { Boundary } from "../ui/Boundary";
 import { Icon } from "../ui/Icon";
 import { tools } from ".";
@@ -15,7 +15,7 @@ const STATUS_TEXT: Record<ToolStatus, string> = {
   asking: "Waiting for you",
   done: "Done",
   failed: "Failed",
-  stopped: "Did not finish",
+  stopped: "Stopped",
   denied: "Denied",
 };
 
@@ -27,6 +27,8 @@ export const ToolCall = memo(function ToolCall({ onAnswer, ...call }: Props): Re
   if (tool && args === undefined && status === "running") {
     return <div className="card tool-card skeleton" role="img" aria-label="Preparing…" />;
   }
+  // A failed call's arguments may have been cut short, and must not be drawn as if whole.
+  if (status === "failed") return <PlainCall {...call} />;
   const drawn =
     tool?.draw({ args, status, result, respond: (answer) => onAnswer(id, answer) }) ?? drawWeather(widget);
   // Arguments that were cut off, or that the page's own tool refused, are never a success.
@@ -35,8 +37,9 @@ export const ToolCall = memo(function ToolCall({ onAnswer, ...call }: Props): Re
   return drawn ? <Boundary fallback={plain}>{drawn}</Boundary> : plain;
 });
 
-function readable(value: unknown): string {
-  return typeof value === "string" ? value : JSON.stringify(value, null, 2);
+/** The gateway puts its target's name in front of each tool's. */
+export function shortName(name: string): string {
+  return name.split("___").at(-1) ?? name;
 }
 
 function PlainCall({ name, args, status, result }: ToolEntry): ReactNode {
@@ -45,8 +48,7 @@ function PlainCall({ name, args, status, result }: ToolEntry): ReactNode {
     <details className="plain-call" data-status={status}>
       <summary>
         <Icon name="chevron" />
-        {/* The gateway puts its target's name in front of each tool's. */}
-        <code>{name.split("___").at(-1)}</code>
+        <code>{shortName(name)}</code>
         <span className={status === "running" ? "pulse" : undefined}>{STATUS_TEXT[status]}</span>
       </summary>
       {input !== undefined && (

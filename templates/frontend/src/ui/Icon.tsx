@@ -9,6 +9,7 @@ const PATHS = {
   exit: "M10 4H5v16h5M10 12h10M16 8l4 4-4 4",
   list: "m4 7 2 2 3-4M4 17l2 2 3-4M13 7h7M13 17h7",
   menu: "M4 7h16M4 12h16M4 17h16",
+  pencil: "M4 20l1-4L16 5l3 3L8 19zM14 7l3 3",
   plus: "M12 5v14M5 12h14",
   send: "M12 19V5M6 11l6-6 6 6",
   stop: "M7 7h10v10H7z",
