@@ -12,13 +12,14 @@ CONFIG = {"stack_name_base": "bench"}
 # Each list is a chain of waits that AWS forces one after another, whoever deploys.
 FORCED = {
     "deploy": [
-        ["iam_propagation", "runtime_v2"],
+        # An endpoint waits as long as a V1 runtime, and the page goes up only once the agent serves.
+        ["iam_propagation", "runtime_v2", "runtime_v1", "amplify_job"],
         ["memory_create"],
         ["cognito_domain"],
         ["iam_propagation", "gateway", "gateway_target"],
     ],
     "destroy": [
-        ["runtime_delete"],
+        ["runtime_v1", "runtime_delete"],
         ["memory_delete"],
         ["gateway_target_delete", "gateway_delete"],
         ["cognito_domain_delete"],

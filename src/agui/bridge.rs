@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use reqwest::Method;
 use serde_json::Value;
 
-use super::http::{self, Endpoint};
+use super::http::{self, Endpoint, Transport};
 use super::{Conversation, Events, Input};
 
 const AGENT: &str = "default";
@@ -14,6 +14,13 @@ pub struct Bridge(Endpoint);
 impl Bridge {
     pub fn new(url: &str, token: &str) -> Result<Self> {
         Endpoint::new(url, Some(token)).map(Self)
+    }
+
+    /// A bridge that has no URL of its own.
+    pub fn through(transport: Transport, token: &str) -> Result<Self> {
+        let mut endpoint = Endpoint::new("http://candidate.invalid/copilotkit", Some(token))?;
+        endpoint.transport = Some(transport);
+        Ok(Self(endpoint))
     }
 
     /// The status that a caller gets who asks for a thread with no token.

@@ -1,9 +1,11 @@
 //! HTTP with a bearer token, and errors that say which side is at fault.
 
+use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use reqwest::{Method, RequestBuilder, Response, StatusCode, Url, header, redirect};
+use futures::future::LocalBoxFuture;
+use reqwest::{Method, Request, RequestBuilder, Response, StatusCode, Url, header, redirect};
 use serde_json::Value;
 
 use crate::hint::{Hinted, problem, with_hint};
@@ -15,10 +17,14 @@ const SILENCE_TIMEOUT: Duration = Duration::from_secs(300);
 pub const MAX_MESSAGE_BYTES: usize = 32 << 20;
 const MAX_SHOWN_CHARS: usize = 300;
 
+/// Carries a request by other means than the network.
+pub type Transport = Rc<dyn Fn(Request) -> LocalBoxFuture<'static, Result<Response>>>;
+
 pub struct Endpoint {
     client: reqwest::Client,
     url: Url,
     token: Option<String>,
+    pub transport: Option<Transport>,
 }
 
 impl Endpoint {
@@ -51,6 +57,7 @@ impl Endpoint {
             client: client.build()?,
             url,
             token: token.map(|token| token.trim().to_owned()),
+            transport: None,
         })
     }
 
@@ -69,6 +76,9 @@ impl Endpoint {
 
     /// The response, whatever its status.
     pub async fn reach(&self, request: RequestBuilder) -> Result<Response> {
+        if let Some(transport) = &self.transport {
+            return transport(request.build()?).await;
+        }
         request
             .send()
             .await

@@ -15,6 +15,7 @@ pub use bridge::Bridge;
 pub use checker::{Checked, Checker, check};
 pub use client::{Events, Input, post};
 pub use conversation::{Conversation, text_delta};
+pub use http::Transport;
 pub use mcp::Mcp;
 
 /// An event as it was on the wire, so that nothing an agent adds is lost when it is shown.

@@ -1,7 +1,7 @@
-//! Applies a proposal with progress on the terminal, for `deploy`, `destroy` and `dev`.
+//! Applies a proposal with progress on the terminal, for `destroy` and `dev`.
 
 use anyhow::Result;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::app::App;
 use super::view::failure::Reported;
@@ -15,7 +15,7 @@ use crate::hint::{explain, problem, with_hint};
 /// An apply that did not do everything is an error.
 pub async fn apply(app: &App, session: &Session, cleared: Cleared) -> Result<Outcome> {
     let proposal = cleared.proposal();
-    let (intent, mut report) = (proposal.intent, plan::json(proposal));
+    let (intent, report) = (proposal.intent, plan::json(proposal));
     let before = proposal.plan.state.clone();
     let progress = Progress::start(&app.out);
     let _writing = app.writing().await;
@@ -28,8 +28,20 @@ pub async fn apply(app: &App, session: &Session, cleared: Cleared) -> Result<Out
     if applied.is_complete() {
         return Ok(applied);
     }
-    outcome::show_failures(&app.out, &applied);
-    report["failures"] = outcome::failures_json(&applied);
+    Err(failure(app, session, intent, &applied, report, None))
+}
+
+/// Shows what failed, and gives the error to end with.
+pub fn failure(
+    app: &App,
+    session: &Session,
+    intent: Intent,
+    applied: &Outcome,
+    mut report: Value,
+    after_failed_check: Option<String>,
+) -> anyhow::Error {
+    outcome::show_failures(&app.out, applied);
+    report["failures"] = outcome::failures_json(applied);
     report["not_done"] = json!(applied.not_done);
     if matches!(intent, Intent::Destroy { .. }) {
         app.out
@@ -46,10 +58,11 @@ pub async fn apply(app: &App, session: &Session, cleared: Cleared) -> Result<Out
             )
         }
     };
+    let next_step = after_failed_check.unwrap_or(next_step);
     let error = if applied.interrupted {
         with_hint(Interrupted.into(), next_step)
     } else {
-        problem(outcome::summary(intent, &applied), next_step)
+        problem(outcome::summary(intent, applied), next_step)
     };
-    Err(Reported::with(error, report))
+    Reported::with(error, report)
 }

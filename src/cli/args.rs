@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::{
     completions, deploy, destroy, dev, eject, emulator, iam_policy, init, invoke, logs, plan,
-    token, unlock, upgrade, users, verify,
+    rollback, token, unlock, upgrade, users, verify,
 };
 use crate::config::DEFAULT_FILE;
 
@@ -66,9 +66,15 @@ pub enum Command {
     /// Show what a deploy would change; writes nothing to AWS
     #[command(after_help = examples!("plan --out reviewed.json", "plan --markdown --detailed-exitcode"))]
     Plan(plan::Args),
-    /// Show the plan, apply it, and verify the app
+    /// Show the plan, stage and check the release, then switch users to it
     #[command(after_help = examples!("deploy --local --yes", "deploy --plan reviewed.json --yes"))]
     Deploy(deploy::Args),
+    /// List the releases that are kept, newest first
+    #[command(after_help = examples!("releases --env prod"))]
+    Releases,
+    /// Return to an earlier release, with no sources and no build
+    #[command(after_help = examples!("rollback", "rollback --to 12 --env prod --yes"))]
+    Rollback(rollback::Args),
     /// Remove everything that the stack holds
     #[command(after_help = examples!("destroy --env pr-42 --yes", "destroy --keep-data"))]
     Destroy(destroy::Args),
@@ -93,7 +99,7 @@ pub enum Command {
     /// Print an access token for the bridge and the agent
     #[command(after_help = examples!("token", "token --user ada@example.com"))]
     Token(token::Args),
-    /// Show each resource's health and drift, and the deployed versions
+    /// Show the live release, and each resource's health and drift
     #[command(after_help = examples!("status --env prod"))]
     Status,
     /// Print the logs of the agent, the bridge and the tools, merged by time

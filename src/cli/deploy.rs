@@ -3,18 +3,16 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use serde_json::json;
 
 use super::app::App;
-use super::apply::apply;
+use super::destroy;
 use super::plan::Parts;
 use super::prompt::Consent;
-use super::view::{outcome, plan};
-use super::{destroy, outputs, verify};
+use super::release::{self, Options};
+use super::view::plan;
 use crate::config::Paths;
-use crate::deploy::gate::{self, Allowances};
-use crate::deploy::{Deployed, Intent, Proposal, SavedPlan};
-use crate::engine::Action;
+use crate::deploy::gate::Allowances;
+use crate::deploy::{Intent, Proposal, SavedPlan};
 use crate::local::Purpose;
 
 #[derive(Debug, clap::Args)]
@@ -30,7 +28,7 @@ pub struct Args {
     plan: Option<PathBuf>,
     #[command(flatten)]
     parts: Parts,
-    /// Do not check the app afterwards
+    /// Switch without checking the release before or after
     #[arg(long)]
     no_verify: bool,
     /// Go ahead although users, memory or conversations would be lost
@@ -66,35 +64,13 @@ pub async fn run(app: &App, args: Args) -> Result<()> {
     let allowed = Allowances {
         data_loss: args.allow_data_loss,
     };
-    let cleared = gate::pass(&session, proposal, allowed).await?;
-    app.out.warn_all(&cleared.warnings);
-    let proposal = cleared.proposal();
-    if !proposal.plan.changes.is_empty() {
-        consent.ask("Apply these changes?").await?;
-    }
-    let (mut report, creates) = (
-        plan::json(proposal),
-        proposal.plan.count(Action::Create) > 0,
-    );
-    let applied = apply(app, &session, cleared).await?;
-    outcome::show_time(&app.out, "Deployed", &applied);
-    report["time"] = outcome::time_json(&applied);
-    report["outputs"] = json!(applied.state.outputs);
-    let deployed = Deployed {
+    let verify = !args.no_verify;
+    release::carry_out(
+        app,
         session,
-        state: applied.state,
-    };
-    app.out
-        .text(format!("\n{}", outputs::table(&deployed.state.outputs)))?;
-    if !args.no_verify {
-        app.out.note("\nVerifying");
-        report = verify::stack(app, &deployed, creates, report).await?;
-    }
-    if app.owns_emulator().await {
-        let flags = deployed.session.project.flags().replace(" --local", "");
-        app.out.note(format!(
-            "\nThese URLs answer while `corelift dev{flags}` runs."
-        ));
-    }
-    app.out.json(report)
+        proposal,
+        &consent,
+        Options { allowed, verify },
+    )
+    .await
 }

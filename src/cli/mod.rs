@@ -17,6 +17,9 @@ mod logs;
 mod outputs;
 mod plan;
 mod prompt;
+mod release;
+mod releases;
+mod rollback;
 mod status;
 mod threads;
 mod token;
@@ -116,6 +119,8 @@ async fn dispatch(app: &App, command: Command) -> Result<ExitCode> {
         Command::Eject(args) => eject::run(app, args),
         Command::Validate => validate::run(app).await,
         Command::Deploy(args) => deploy::run(app, args).await,
+        Command::Releases => releases::run(app).await,
+        Command::Rollback(args) => rollback::run(app, args).await,
         Command::Destroy(args) => destroy::run(app, args).await,
         Command::Outputs => outputs::run(app).await,
         Command::Dev(args) => return dev::run(app, args).await,

@@ -8,12 +8,13 @@ use super::view::columns;
 use crate::engine::Outputs;
 
 /// In the order shown. In JSON, one that the stack does not have is null.
-const NAMES: [&str; 9] = [
+const NAMES: [&str; 10] = [
     "app_url",
     "bridge_url",
     "user_pool_id",
     "web_client_id",
     "runtime_arn",
+    "agent_url",
     "gateway_url",
     "memory_id",
     "issuer",

@@ -58,6 +58,7 @@ impl Parts {
             skip_frontend,
             skip_backend,
             pull,
+            in_place: false,
         })
     }
 }

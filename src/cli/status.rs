@@ -7,7 +7,8 @@ use serde_json::json;
 
 use super::app::App;
 use super::view::{columns, plan};
-use crate::operate::status::{Resource, Status};
+use crate::engine::Check;
+use crate::operate::status::{LiveRelease, Resource, Status};
 
 pub async fn run(app: &App) -> Result<()> {
     let deployed = app.deployed().await?;
@@ -62,12 +63,31 @@ pub async fn run(app: &App) -> Result<()> {
             ),
         },
     )?;
+    if let Some(release) = &status.release {
+        out.text(describe(release, &session.project.flags()))?;
+    }
     let mut report = json!(status);
     report["last_day"] = json!(runs.ok());
     report["stack"] = json!(session.project.names.display);
     report["account"] = json!(session.place().account);
     report["region"] = json!(session.place().region);
     out.json(report)
+}
+
+fn describe(release: &LiveRelease, flags: &str) -> String {
+    let number = release.number;
+    let ways_out =
+        format!("`corelift deploy{flags}` or `corelift rollback{flags}` gets out of that");
+    match (release.finished, release.check) {
+        (false, _) => format!(
+            "The switch to release {number} has not finished. If no run holds the lock, {ways_out}."
+        ),
+        (_, Check::Failed) => {
+            format!("Release {number} is live, and failed its check: {ways_out}.")
+        }
+        (_, Check::Unchecked) => format!("Release {number} is live, and was not checked."),
+        (_, Check::Passed) => format!("Release {number} is live, and passed its checks."),
+    }
 }
 
 fn row(resource: &Resource) -> [String; 4] {

@@ -1,15 +1,14 @@
 //! `corelift verify`
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use console::style;
 use itertools::Itertools;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::app::App;
 use super::view::failure::Reported;
 use super::view::{check_line, printable};
-use crate::deploy::Deployed;
-use crate::operate::verify;
+use crate::operate::verify::{self, Hop};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -23,9 +22,7 @@ pub struct Args {
 
 pub async fn run(app: &App, args: Args) -> Result<()> {
     let Some(url) = args.url else {
-        let deployed = app.deployed().await?;
-        let report = json!({"stack": deployed.session.project.names.display});
-        return app.out.json(stack(app, &deployed, false, report).await?);
+        return stack(app).await;
     };
     let checked = verify::endpoint(
         &url,
@@ -42,42 +39,34 @@ pub async fn run(app: &App, args: Args) -> Result<()> {
     app.out.json(json!({"ok": true, "events": checked.events, "answer": answer, "warnings": checked.warnings}))
 }
 
-/// Shows each hop, and gives `report` with them added. A hop that fails is an error.
-pub async fn stack(
-    app: &App,
-    deployed: &Deployed,
-    is_new: bool,
-    mut report: Value,
-) -> Result<Value> {
-    let hops = verify::stack(deployed, is_new).await?;
-    for hop in &hops {
+async fn stack(app: &App) -> Result<()> {
+    let deployed = app.deployed().await?;
+    let hops = verify::stack(&deployed).await?;
+    app.out.text(table(&hops))?;
+    let passed = verify::require_all_ok(&hops);
+    let report = json!({"stack": deployed.session.project.names.display, "ok": passed.is_ok(), "checks": hops});
+    match passed {
+        Ok(()) => app.out.json(report),
+        Err(error) => Err(Reported::with(error, report)),
+    }
+}
+
+pub fn table(hops: &[Hop]) -> String {
+    let lines = |hop: &Hop| {
         let verdict = if hop.ok {
             style("ok").green()
         } else {
             style("FAILED").red()
         };
-        app.out.text(check_line(
-            verdict,
-            hop.name,
-            hop.detail.as_deref(),
-            hop.error.as_ref(),
-        ))?;
-        for line in &hop.logs {
-            app.out.text(format!("          | {}", printable(line)))?;
-        }
-    }
-    let failures = hops
-        .iter()
-        .filter_map(|hop| Some(format!("{}: {}", hop.name, hop.error.as_ref()?.sentence())));
-    let failures = failures.collect_vec();
-    report["ok"] = failures.is_empty().into();
-    report["checks"] = json!(hops);
-    if failures.is_empty() {
-        Ok(report)
-    } else {
-        Err(Reported::with(
-            anyhow!("verify failed at {}", failures.join("\n  and at ")),
-            report,
-        ))
-    }
+        let line = check_line(verdict, hop.name, hop.detail.as_deref(), hop.error.as_ref());
+        let said = hop
+            .error
+            .as_ref()
+            .map(|it| it.sentence())
+            .unwrap_or_default();
+        let logs = hop.logs.iter().filter(|line| !said.contains(line.as_str()));
+        let logs = logs.map(|line| format!("          | {}", printable(line)));
+        [line].into_iter().chain(logs).join("\n")
+    };
+    hops.iter().map(lines).join("\n")
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 use tokio_util::sync::CancellationToken;
 
-use super::{Intent, Proposal, Session, drain};
+use super::{Intent, Proposal, Session};
 use crate::build::{Artifacts, Pin};
 use crate::engine::lock::Claim;
 use crate::engine::{Apply, Builds, Engine, Hooks, Listener, Outcome, State};
@@ -21,6 +21,7 @@ impl Proposal {
     pub(super) async fn apply(
         mut self,
         session: &Session,
+        hooks: Hooks,
         listener: Listener,
         stop: CancellationToken,
     ) -> Result<Outcome> {
@@ -31,7 +32,7 @@ impl Proposal {
                 error.context("nothing was changed, because a deploy has to see every resource")
             );
         }
-        if self.is_idle() {
+        if self.is_idle() && hooks.check_live.is_none() {
             return Ok(Outcome {
                 state: self.plan.state,
                 ..Outcome::default()
@@ -66,10 +67,7 @@ impl Proposal {
             store: session.store.clone(),
             claim: claim(session, self.intent)?,
             builds,
-            hooks: Hooks {
-                drain: Some(drain::hook(session.aws.clone())),
-                ..Hooks::default()
-            },
+            hooks,
             listener,
             stop,
         };

@@ -4,10 +4,10 @@ use anyhow::Result;
 use itertools::Itertools;
 use tokio_util::sync::CancellationToken;
 
-use super::{Intent, Project, Proposal, Session};
+use super::{Intent, Project, Proposal, References, Session, drain};
 use crate::aws::calls;
 use crate::config::NetworkMode;
-use crate::engine::{Action, Listener, Outcome, lock};
+use crate::engine::{Action, Hooks, Listener, Outcome, lock};
 use crate::hint::{explain, problem};
 use crate::stack::{WorkloadId, address};
 
@@ -25,12 +25,20 @@ pub struct Cleared {
 
 pub async fn pass(session: &Session, proposal: Proposal, allowed: Allowances) -> Result<Cleared> {
     match proposal.intent {
-        Intent::Deploy(_) => proposal.allow_data_loss(allowed.data_loss)?,
+        Intent::Deploy(_) | Intent::Rollback { .. } => {
+            proposal.allow_data_loss(allowed.data_loss)?
+        }
         Intent::Destroy { .. } => proposal.project.allow_destroy()?,
     }
     let mut warnings = Vec::new();
     if !proposal.is_idle() {
         warnings = proposal.preflight(session).await?;
+        // `dev` shows a missing secret in the chat, and is how a local one gets made.
+        if matches!(proposal.intent, Intent::Deploy(it) if !it.skip_backend && !it.in_place) {
+            let references = References::look_up(session).await;
+            references.require_none_missing()?;
+            warnings.extend(references.unknown);
+        }
     }
     Ok(Cleared { proposal, warnings })
 }
@@ -40,13 +48,28 @@ impl Cleared {
         &self.proposal
     }
 
+    /// For what releases nothing: a destroy, and a save under `dev`.
     pub async fn apply(
         self,
         session: &Session,
         listener: Listener,
         stop: CancellationToken,
     ) -> Result<Outcome> {
-        self.proposal.apply(session, listener, stop).await
+        let hooks = Hooks {
+            drain: Some(drain::hook(session.aws.clone())),
+            ..Hooks::default()
+        };
+        self.apply_with(session, hooks, listener, stop).await
+    }
+
+    pub(super) async fn apply_with(
+        self,
+        session: &Session,
+        hooks: Hooks,
+        listener: Listener,
+        stop: CancellationToken,
+    ) -> Result<Outcome> {
+        self.proposal.apply(session, hooks, listener, stop).await
     }
 }
 
@@ -92,7 +115,7 @@ impl Proposal {
     /// Fails on what would certainly stop the apply halfway, and gives warnings about the rest.
     async fn preflight(&self, session: &Session) -> Result<Vec<String>> {
         lock::ensure_free(session.store.as_ref()).await?;
-        if matches!(self.intent, Intent::Destroy { .. }) {
+        if !matches!(self.intent, Intent::Deploy(_)) || self.untouched.is_some() {
             return Ok(Vec::new());
         }
         self.check_prerequisites().await?;

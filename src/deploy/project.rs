@@ -118,10 +118,19 @@ impl Project {
         Ok(Place::new(account, Endpoints::aws(region)))
     }
 
+    /// The config's graph, for when its artifacts do not matter.
+    pub(super) fn unread_graph(&self, place: &Place) -> Result<crate::engine::Graph> {
+        crate::stack::graph(
+            self.config(),
+            &self.names,
+            place,
+            &sources::unread(self, place),
+        )
+    }
+
     /// The least IAM policy that can deploy and destroy the stack, or only plan it.
     pub fn deployer_policy(&self, place: &Place, read_only: bool) -> Result<serde_json::Value> {
-        let inputs = sources::unread(self, place);
-        let graph = crate::stack::graph(self.config(), &self.names, place, &inputs)?;
+        let graph = self.unread_graph(place)?;
         let resources: Vec<_> = graph
             .nodes()
             .iter()

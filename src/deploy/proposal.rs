@@ -5,12 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use super::release::Planned;
 use super::{Project, Session, Sources};
 use crate::aws::{self, Place};
 use crate::build::Pin;
 use crate::engine::{self, Action, Goal, Graph, Observed, Plan, Refreshed, Snapshot};
 use crate::hint::{explain, problem};
-use crate::stack::{self, WorkloadId, address};
+use crate::stack::{self, Slot, WorkloadId, address};
 
 /// Which parts a deploy touches.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -19,9 +20,19 @@ pub struct Selection {
     pub skip_backend: bool,
     /// Move the agent to its base image's newest digest.
     pub pull: bool,
+    /// Stage nothing and make no release: each change serves at once, as under `dev`.
+    #[serde(skip)]
+    pub in_place: bool,
 }
 
 impl Selection {
+    const NOTHING: Self = Self {
+        skip_frontend: true,
+        skip_backend: true,
+        pull: false,
+        in_place: false,
+    };
+
     /// Whether it leaves a workload as it is; `None` stands for what belongs to no workload.
     pub(super) fn skips(self, workload: Option<&WorkloadId>) -> bool {
         match workload {
@@ -35,13 +46,23 @@ impl Selection {
 #[serde(tag = "command", rename_all = "snake_case")]
 pub enum Intent {
     Deploy(Selection),
+    Rollback { to: u32 },
     Destroy { keep_data: bool },
 }
 
 impl Intent {
+    /// A save under `dev`.
+    pub const IN_PLACE: Self = Self::Deploy(Selection {
+        skip_frontend: false,
+        skip_backend: false,
+        pull: false,
+        in_place: true,
+    });
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Deploy(_) => "deploy",
+            Self::Rollback { .. } => "rollback",
             Self::Destroy { .. } => "destroy",
         }
     }
@@ -49,11 +70,7 @@ impl Intent {
     fn selection(self) -> Selection {
         match self {
             Self::Deploy(selection) => selection,
-            Self::Destroy { .. } => Selection {
-                skip_frontend: true,
-                skip_backend: true,
-                pull: false,
-            },
+            Self::Rollback { .. } | Self::Destroy { .. } => Selection::NOTHING,
         }
     }
 }
@@ -68,7 +85,12 @@ pub struct Proposal {
     pub offline: bool,
     /// While there is one, the plan may lack changes.
     pub unreadable: BTreeMap<String, anyhow::Error>,
+    /// What a reader of the plan should know besides its changes.
+    pub notices: Vec<String>,
     pub(super) graph: Graph,
+    pub(super) release: Planned,
+    /// What it leaves as it is, if its graph is not the config's.
+    pub(super) untouched: Option<BTreeSet<String>>,
     pub(super) snapshot: Snapshot,
     /// The base image that `--pull` moves to.
     pub(super) pulled: Option<Pin>,
@@ -131,9 +153,46 @@ impl Proposal {
     }
 
     fn draft(project: Project, place: Place, intent: Intent) -> Result<Self> {
-        let sources = Sources::read(&project, &place, &intent.selection())?;
+        let mut sources = Sources::read(&project, &place, &intent.selection())?;
+        let slots = &mut sources.inputs.slots;
+        match intent {
+            Intent::Deploy(selection) => {
+                slots.chosen = (!selection.in_place).then_some(Slot::FIRST)
+            }
+            // Each is looked for, in case the state has lost it.
+            _ => slots.held = Slot::all().map(|slot| (slot, String::new())).collect(),
+        }
+        let graph = stack::graph(project.config(), &project.names, &place, &sources.inputs)?;
+        Ok(Self::unplanned(project, place, intent, sources, graph))
+    }
+
+    /// For a graph that is not made from the sources, and whose artifacts are uploaded.
+    pub(super) fn of_graph(
+        project: Project,
+        place: Place,
+        intent: Intent,
+        graph: Graph,
+        snapshot: Snapshot,
+    ) -> Result<Self> {
+        let sources = Sources::read(&project, &place, &Selection::NOTHING)?;
         Ok(Self {
-            graph: stack::graph(project.config(), &project.names, &place, &sources.inputs)?,
+            snapshot,
+            ..Self::unplanned(project, place, intent, sources, graph)
+        })
+    }
+
+    fn unplanned(
+        project: Project,
+        place: Place,
+        intent: Intent,
+        sources: Sources,
+        graph: Graph,
+    ) -> Self {
+        Self {
+            graph,
+            notices: Vec::new(),
+            release: Planned::Nothing,
+            untouched: None,
             project,
             place,
             intent,
@@ -144,13 +203,16 @@ impl Proposal {
             snapshot: Snapshot::default(),
             pulled: None,
             left_out: Vec::new(),
-        })
+        }
     }
 
-    fn decide(&mut self, observed: Observed) -> Result<()> {
+    pub(super) fn plan_for(&mut self, observed: Observed) -> Result<()> {
         let goal = match self.intent {
-            Intent::Deploy(selection) => Goal::Deploy {
-                skipped: self.skipped(selection),
+            Intent::Deploy(_) | Intent::Rollback { .. } => Goal::Deploy {
+                skipped: self
+                    .untouched
+                    .clone()
+                    .unwrap_or_else(|| self.skipped(self.intent.selection())),
                 forced: self
                     .pulled
                     .iter()
@@ -174,9 +236,16 @@ impl Proposal {
             observed,
             &goal,
         )?;
-        if let Intent::Deploy(Selection {
-            skip_backend: true, ..
-        }) = self.intent
+        Ok(())
+    }
+
+    fn decide(&mut self, observed: Observed) -> Result<()> {
+        self.plan_for(observed)?;
+        let Intent::Deploy(selection) = self.intent else {
+            return Ok(());
+        };
+        self.plan_release(selection)?;
+        if selection.skip_backend
             && let Some(needed) = self
                 .plan
                 .changes
@@ -211,7 +280,14 @@ impl Proposal {
     /// Whether applying it would do nothing at all.
     pub fn is_idle(&self) -> bool {
         match self.intent {
-            Intent::Deploy(_) => self.plan.is_idle(&self.snapshot.state),
+            Intent::Deploy(_) | Intent::Rollback { .. } => {
+                let is_released = match self.release {
+                    Planned::Nothing => true,
+                    Planned::Same => !self.snapshot.state.releases.switching,
+                    Planned::New(_) | Planned::Restored { .. } => false,
+                };
+                is_released && self.plan.is_idle(&self.snapshot.state)
+            }
             Intent::Destroy { .. } => self.plan.changes.is_empty(),
         }
     }
@@ -222,7 +298,7 @@ impl Proposal {
             .plan
             .changes
             .iter()
-            .filter(|change| change.action != Action::Delete);
+            .filter(|change| change.action != Action::Delete && self.untouched.is_none());
         writes.filter_map(|change| {
             let hash = self.graph.get(&change.id)?.artifact.as_deref()?;
             Some((change.id.as_str(), hash))

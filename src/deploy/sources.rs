@@ -45,6 +45,7 @@ pub(super) fn unread(project: &Project, place: &Place) -> Inputs {
             .map(|workload| (workload.id, code.clone()))
             .collect(),
         targets: stack::targets(project.config()).map(target).collect(),
+        slots: Default::default(),
     }
 }
 

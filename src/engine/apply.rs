@@ -238,8 +238,10 @@ impl<C: Send + Sync + 'static> Run<C> {
 
     fn take_hook(&mut self, step: &Step) -> Option<Hook> {
         match step.verb {
-            Verb::Check if *step == Step::check_staged() => self.hooks.check_staged.take(),
-            Verb::Check => self.hooks.check_live.take(),
+            Verb::Check | Verb::Record if step.id == Step::check_staged().id => {
+                self.hooks.check_staged.take()
+            }
+            Verb::Check | Verb::Record => self.hooks.check_live.take(),
             Verb::Drain => self.hooks.drain.take(),
             _ => None,
         }

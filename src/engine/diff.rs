@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::Rules;
 use super::reference::{has_unknown, readable};
 
-const CONCEALED: &str = "(sensitive)";
+pub const CONCEALED: &str = "(sensitive)";
 const SENSITIVE_WORDS: [&str; 5] = ["SECRET", "PASSWORD", "PASSWD", "TOKEN", "KEY"];
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -97,7 +97,8 @@ impl Graph {
         })
     }
 
-    fn push(&mut self, node: Node) -> Result<Handle> {
+    /// Adds a node of another graph, after those that it needs.
+    pub fn push(&mut self, node: Node) -> Result<Handle> {
         let id = node.id.clone();
         let earlier = self.positions.insert(id.clone(), self.nodes.len());
         anyhow::ensure!(earlier.is_none(), "two resources have the id `{id}`");
@@ -131,6 +132,10 @@ impl Graph {
         self.positions.get(id).map(|&index| &self.nodes[index])
     }
 
+    pub fn get_mut(&mut self, id: &str) -> Option<&mut Node> {
+        self.nodes.get_mut(*self.positions.get(id)?)
+    }
+
     /// Each node's own phase, or the latest among those that it waits for.
     pub(super) fn phases(&self) -> BTreeMap<&str, Phase> {
         let mut phases = BTreeMap::new();
@@ -143,10 +148,7 @@ impl Graph {
     }
 
     /// The stack's outputs, as far as `record_of` has the resources behind them.
-    pub(super) fn resolved_outputs<'a>(
-        &self,
-        record_of: impl Fn(&str) -> Option<&'a Record>,
-    ) -> Outputs {
+    pub fn resolved_outputs<'a>(&self, record_of: impl Fn(&str) -> Option<&'a Record>) -> Outputs {
         let mut lookup = |to: Reference| record_of(to.resource)?.outputs.get(to.output).cloned();
         self.outputs
             .iter()

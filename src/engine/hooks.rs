@@ -18,4 +18,6 @@ pub struct Hooks {
     pub check_live: Option<Hook>,
     /// Waits for the old release's runs. Called only before something is taken away from it.
     pub drain: Option<Hook>,
+    /// The first two check nothing this time, and only record how far the release has come.
+    pub only_record: bool,
 }

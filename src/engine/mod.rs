@@ -17,11 +17,13 @@ mod perform;
 mod plan;
 pub mod reference;
 mod refresh;
+mod releases;
 mod removal;
 mod schedule;
 mod state;
 pub mod step;
 mod store;
+mod stored_graph;
 #[cfg(test)]
 mod tests;
 
@@ -29,7 +31,7 @@ use std::time::Duration;
 
 pub use apply::{Apply, Builds, Listener};
 pub use change::{Action, Change, Plan};
-pub use diff::{FieldChange, looks_sensitive};
+pub use diff::{CONCEALED, FieldChange, looks_sensitive};
 pub use erased::KindOps;
 pub use event::{Event, Outcome};
 pub use graph::{Graph, Node, Phase};
@@ -40,9 +42,11 @@ pub use journal::Journal;
 pub use kind::{Health, Kind, Live, Outputs, Pending, Repair, Rules};
 pub use plan::{Goal, plan};
 pub use refresh::{Observed, Refreshed};
+pub use releases::{Check, History, Release, ReleasedPart, Version};
 pub use schedule::{Step, Verb};
 pub use state::{Record, Snapshot, State};
 pub use store::{Store, Stored};
+pub use stored_graph::{StoredGraph, StoredNode};
 
 /// The kinds of resource, and what they need to reach their service.
 pub struct Engine<Context> {

@@ -297,6 +297,7 @@ impl<C> Planner<'_, C> {
 
     fn destroy(&mut self, keep: Option<&BTreeSet<String>>) -> Result<()> {
         self.plan.destroys = true;
+        self.plan.state.releases = Default::default();
         let records = &self.plan.state.resources;
         let in_graph = self.graph.nodes().iter().map(|node| &node.id);
         let removed = records.keys().filter(|id| self.graph.get(id).is_none());

@@ -21,6 +21,7 @@ pub enum Verb {
     Update,
     Wait,
     Check,
+    Record,
     Drain,
     Narrow,
     Delete,
@@ -175,8 +176,14 @@ impl Scheduler<'_> {
     fn order_phases(&mut self, hooks: &Hooks) -> NodeIndex {
         let check_staged = hooks.check_staged.is_some().then(Step::check_staged);
         let check_live = hooks.check_live.is_some().then(Step::check_live);
-        let [staged, switched, live] =
-            [check_staged, None, check_live].map(|step| self.steps.add_node(step));
+        let [staged, switched, live] = [check_staged, None, check_live].map(|step| {
+            let verb = if hooks.only_record {
+                Verb::Record
+            } else {
+                Verb::Check
+            };
+            self.steps.add_node(step.map(|step| Step { verb, ..step }))
+        });
         self.order(Some(staged), Some(switched));
         self.order(Some(switched), Some(live));
         let phases = self.graph.phases();

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::graph::Node;
-use super::{Outputs, Pending, Store, diff, history};
+use super::{History, Outputs, Pending, Store, diff, history};
 use crate::hint::{problem, with_hint};
 
 pub(super) const KEY: &str = "state.json";
@@ -18,6 +18,8 @@ pub struct State {
     format_version: u64,
     pub resources: BTreeMap<String, Record>,
     pub outputs: Outputs,
+    #[serde(default)]
+    pub releases: History,
     /// Who deployed the stack, and from where. The engine only carries it along.
     #[serde(default, skip_serializing_if = "Value::is_null")]
     pub provenance: Value,
@@ -64,6 +66,7 @@ impl Default for State {
             format_version: FORMAT_VERSION,
             resources: BTreeMap::new(),
             outputs: Outputs::new(),
+            releases: History::default(),
             provenance: Value::Null,
         }
     }

@@ -183,6 +183,7 @@ impl Planned {
             check_staged: hook(),
             check_live: hook(),
             drain: hook(),
+            only_record: false,
         };
         let steps = schedule(graph, &plan, &["code".to_owned()], &hooks);
         assert!(!is_cyclic_directed(&steps));

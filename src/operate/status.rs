@@ -8,18 +8,33 @@ use serde::Serialize;
 use crate::aws::{self, Place};
 use crate::deploy::Deployed;
 use crate::engine::lock::{self, Holder};
-use crate::engine::{FieldChange, Health, Inspection};
+use crate::engine::{Check, FieldChange, Health, Inspection, Release};
 use crate::hint::explain;
-use crate::stack::address;
 
 #[derive(Serialize)]
 pub struct Status {
     pub healthy: bool,
     pub resources: Vec<Resource>,
-    /// The runtime's version, the image's digest, and the hash of each artifact's sources.
+    /// `None` on a stack that has no release, as under `dev`.
+    pub release: Option<LiveRelease>,
+    /// What users have: each workload's version, an image's digest, the hash of each zip's sources.
     pub versions: BTreeMap<String, String>,
     pub traces_url: Option<String>,
     pub lock: Option<Holder>,
+}
+
+#[derive(Serialize)]
+pub struct LiveRelease {
+    pub number: u32,
+    pub check: Check,
+    /// Whether the switch to it came to its end.
+    pub finished: bool,
+}
+
+impl LiveRelease {
+    pub fn is_well(&self) -> bool {
+        self.finished && self.check != Check::Failed
+    }
 }
 
 #[derive(Serialize)]
@@ -72,27 +87,60 @@ impl Resource {
     }
 }
 
+/// After a rollback or a failed check, the newest version is not the live one.
+fn versions(inspections: &[Inspection], live: Option<&Release>) -> BTreeMap<String, String> {
+    let mut versions = BTreeMap::new();
+    for part in live.iter().flat_map(|release| release.parts.values()) {
+        versions.extend(part.artifacts.clone());
+        versions.extend(
+            part.version
+                .iter()
+                .map(|it| (it.resource.clone(), it.number.clone())),
+        );
+    }
+    for Inspection {
+        id,
+        outputs,
+        artifact,
+        ..
+    } in inspections
+    {
+        let is_live =
+            live.is_none() || (artifact.is_some() && artifact.as_ref() == versions.get(id));
+        let version = outputs
+            .get("version")
+            .or(outputs.get("digest"))
+            .or(artifact.as_ref());
+        versions.extend(
+            version
+                .filter(|_| is_live)
+                .map(|it| (id.clone(), it.clone())),
+        );
+    }
+    versions
+}
+
 impl Status {
     pub async fn of(deployed: &Deployed) -> Result<Self> {
         let session = &deployed.session;
         let (inspections, lock) =
             tokio::try_join!(deployed.inspect_all(), lock::holder(session.store.as_ref()))?;
-        let mut versions = BTreeMap::new();
-        for inspection in &inspections {
-            let version = match inspection.id.as_str() {
-                id if id == address::RUNTIME.id() => inspection.outputs.get("version"),
-                id if id == address::IMAGE.id() => inspection.outputs.get("digest"),
-                _ => inspection.artifact.as_ref(),
-            };
-            versions.extend(version.map(|version| (inspection.id.clone(), version.to_owned())));
-        }
+        let history = &deployed.state.releases;
+        let release = history.live_release().map(|it| LiveRelease {
+            number: it.number,
+            check: it.check,
+            finished: !history.switching,
+        });
+        let versions = versions(&inspections, history.live_release());
         let console = Some(session.place()).filter(|_| !session.project.location.mode.is_local());
         let resources: Vec<_> = inspections
             .into_iter()
             .map(|it| Resource::new(it, console))
             .collect();
         Ok(Self {
-            healthy: resources.iter().all(Resource::is_well),
+            healthy: resources.iter().all(Resource::is_well)
+                && release.iter().all(LiveRelease::is_well),
+            release,
             traces_url: console
                 .filter(|_| session.project.config().backend.traces())
                 .map(aws::traces_link),

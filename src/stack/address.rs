@@ -16,6 +16,7 @@ pub const MEMORY: Address = Address::fixed(Part::Memory, "memory");
 pub const GATEWAY: Address = Address::fixed(Part::Gateway, "gateway");
 pub const IMAGE: Address = Address::fixed(Part::Workload(WorkloadId::Agent), "agent.image");
 pub const RUNTIME: Address = Address::fixed(Part::Workload(WorkloadId::Agent), "agent.runtime");
+pub const API: Address = Address::fixed(Part::Workload(WorkloadId::Bridge), "bridge.api");
 pub const SITE: Address = Address::fixed(Part::Workload(WorkloadId::Site), "frontend.site");
 
 /// What a resource belongs to.
@@ -99,6 +100,12 @@ impl Address {
             id: format!("{}.{name}", self.id).into(),
             part: self.part.clone(),
         }
+    }
+
+    /// Whether `id` is this resource, or one that serves it.
+    pub fn contains(&self, id: &str) -> bool {
+        let rest = id.strip_prefix(self.id());
+        rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
     }
 
     /// Its id as part of a name on AWS, where few services take a dot.

@@ -7,7 +7,7 @@ use super::gateway::MACHINE_SECRET;
 use super::iam::{RoleRequest, allow};
 use super::lambda::Lambda;
 use super::sign_in::SignIn;
-use super::{DEV_PORT, Stack, WorkloadId};
+use super::{DEV_PORT, Stack, WorkloadId, address};
 use crate::aws::{Permission, RestApi, Schedule, Table};
 use crate::engine::reference::Handle;
 
@@ -36,7 +36,7 @@ impl Stack<'_> {
         &mut self,
         sign_in: &SignIn,
         bucket: &Handle,
-        runtime: &Handle,
+        to_agent: Vec<(&'static str, String)>,
         memory: Option<&Handle>,
         site: Option<&Site>,
     ) -> Result<String> {
@@ -56,7 +56,6 @@ impl Stack<'_> {
             origins.push(format!("http://localhost:{DEV_PORT}"));
         }
         let mut environment = vec![
-            ("AGENTCORE_AG_UI_URL", runtime.get("url")),
             ("TABLE_NAME", table.get("name")),
             ("COGNITO_ISSUER", sign_in.issuer.clone()),
             ("COGNITO_CLIENT_IDS", sign_in.callers().join(",")),
@@ -80,6 +79,7 @@ impl Stack<'_> {
             environment.push(("BRIDGE_KEY_SECRET", name));
             statements.push(allow(&["secretsmanager:GetSecretValue"], [arn]));
         }
+        environment.extend(to_agent);
         let lambda = Lambda {
             workload: &BRIDGE,
             handler: "index.handler",
@@ -113,14 +113,17 @@ impl Stack<'_> {
             requests_per_second: Some(limits.requests_per_second),
             tags: self.tags(),
         };
-        let api = self.add(BRIDGE.address().child("api"), api)?;
+        let api = self.add(address::API, api)?;
         let permission = Permission {
             function_name: function.when_ready("name"),
             statement_id: "api-gateway".into(),
             principal: "apigateway.amazonaws.com".into(),
             source_arn: api.get("source_arn"),
         };
-        self.add(BRIDGE.address().child("permission"), permission)?;
+        self.add(
+            BRIDGE.address().child("alias").child("permission"),
+            permission,
+        )?;
         if settings.keep_warm {
             self.keep_warm(&function)?;
         }

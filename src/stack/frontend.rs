@@ -39,15 +39,20 @@ impl Stack<'_> {
     pub(super) fn site_content(
         &mut self,
         site: &Site,
+        bucket: &Handle,
         sign_in: &SignIn,
         runtime: &Handle,
         bridge_url: String,
     ) -> Result<Handle> {
         let home = site.branch.get("url") + "/";
+        let owner = WorkloadId::Site.address();
+        let zip = self.code_object(&owner, bucket, self.code(&WorkloadId::Site)?)?;
         let content = SiteContent {
             app_id: site.app.get("id"),
             branch: site.branch.get("name"),
-            source_hash: self.code(&WorkloadId::Site)?.hash.clone(),
+            bucket: zip.get("bucket"),
+            folder: owner.hyphenated(),
+            source_hash: zip.get("source_hash"),
             settings: json!({
                 "appName": self.names.display,
                 "authority": sign_in.issuer,

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Mode, WorkloadId};
+use super::{Mode, Slots, WorkloadId};
 use crate::aws::GatewayTool;
 use crate::config::Target;
 
@@ -13,6 +13,7 @@ pub struct Inputs {
     /// For each workload that corelift builds. An image that is already in ECR has none.
     pub code: BTreeMap<WorkloadId, Code>,
     pub targets: BTreeMap<String, TargetInput>,
+    pub slots: Slots,
 }
 
 #[derive(Clone, Debug, Default)]

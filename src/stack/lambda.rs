@@ -6,8 +6,8 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::iam::{RoleRequest, allow};
-use super::{Address, Code, Stack, WorkloadId};
-use crate::aws::{CodeObject, Function, FunctionCode, LogGroup};
+use super::{Address, Code, LIVE, Stack, WorkloadId};
+use crate::aws::{Alias, CodeObject, Function, FunctionCode, LogGroup};
 use crate::config::RoleName;
 use crate::engine::reference::Handle;
 use crate::hint::problem;
@@ -26,6 +26,7 @@ pub(super) struct Lambda<'a> {
 }
 
 impl Stack<'_> {
+    /// Gives the alias that callers use.
     pub(super) fn lambda(&mut self, bucket: &Handle, lambda: Lambda) -> Result<Handle> {
         let (owner, built) = (&lambda.workload.address(), self.code(lambda.workload)?);
         check_environment_size(owner.id(), &lambda.environment, MAX_ENVIRONMENT_BYTES)?;
@@ -62,9 +63,16 @@ impl Stack<'_> {
                 key: code.get("key"),
                 sha256: code.get("sha256"),
             },
+            publish: self.inputs.slots.chosen.is_some(),
             tags: self.tags(),
         };
-        self.add(owner.child("function"), function)
+        let function = self.add(owner.child("function"), function)?;
+        let alias = Alias {
+            function_name: function.get("name"),
+            name: LIVE.into(),
+            version: function.when_ready("version"),
+        };
+        self.add(owner.child("alias"), alias)
     }
 
     pub(super) fn code_object(

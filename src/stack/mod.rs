@@ -11,6 +11,7 @@ mod agent;
 mod agent_policy;
 mod auth;
 mod bridge;
+mod endpoints;
 mod frontend;
 mod gateway;
 mod iam;
@@ -26,6 +27,7 @@ mod workload;
 use anyhow::{Context, Result};
 
 pub use address::{Address, Part};
+pub use endpoints::{AGENT_URL, AGENT_VERSION, LIVE, Slot, Slots, endpoint_address};
 pub use inputs::{Code, Inputs, TargetInput};
 pub use mode::Mode;
 pub use names::Names;
@@ -62,9 +64,10 @@ pub fn graph(config: &Config, names: &Names, place: &Place, inputs: &Inputs) -> 
     };
     let runtime = stack.agent(&sign_in, &bucket, memory.as_ref(), &services)?;
     stack.deny_shells_on_runtime(&address::RUNTIME, &runtime)?;
-    let bridge_url = stack.bridge(&sign_in, &bucket, &runtime, memory.as_ref(), site.as_ref())?;
+    let to_agent = stack.endpoints(&WorkloadId::Agent, &runtime)?;
+    let bridge_url = stack.bridge(&sign_in, &bucket, to_agent, memory.as_ref(), site.as_ref())?;
     if let Some(site) = &site {
-        stack.site_content(site, &sign_in, &runtime, bridge_url)?;
+        stack.site_content(site, &bucket, &sign_in, &runtime, bridge_url)?;
     }
     Ok(stack.graph)
 }

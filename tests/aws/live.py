@@ -38,7 +38,18 @@ def _site(aws, it):
     return aws.emulator.http.get(f"/_site/{it['app_id']}/{it['branch']}/").text
 
 
+def _endpoint(aws, it):
+    now = aws.agentcore.get_agent_runtime_endpoint(agentRuntimeId=it["runtime_id"], endpointName=it["name"])
+    return now["status"]
+
+
+def _alias(aws, it):
+    now = getattr(aws, "lambda").get_alias(FunctionName=it["function_name"], Name="live")
+    return now["FunctionVersion"] != "$LATEST"
+
+
 DESCRIBE = {
+    "alias": _alias,
     "amplify_app": lambda aws, it: aws.amplify.get_app(appId=it["id"]),
     "amplify_branch": lambda aws, it: aws.amplify.get_branch(appId=it["app_id"], branchName=it["name"]),
     "app_client": lambda aws, it: aws.cognito.describe_user_pool_client(**_pool(it), ClientId=it["id"]),
@@ -75,6 +86,7 @@ DESCRIBE = {
     "rest_api": _rest_api,
     "role": _role,
     "runtime": lambda aws, it: aws.agentcore.get_agent_runtime(agentRuntimeId=it["id"]),
+    "runtime_endpoint": _endpoint,
     "runtime_policy": lambda aws, it: json.loads(
         aws.agentcore.get_resource_policy(resourceArn=it["resource_arn"])["policy"]
     ),

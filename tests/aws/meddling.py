@@ -172,6 +172,9 @@ def _authorizer(it):
 
 # Changes to settings that corelift manages, besides tags.
 CHANGE_MANAGED = {
+    "alias": lambda aws, it: _lambda(aws).update_alias(
+        FunctionName=it["function_name"], Name="live", FunctionVersion="$LATEST"
+    ),
     "amplify_app": lambda aws, it: aws.amplify.update_app(
         appId=it["id"],
         customRules=[
@@ -305,6 +308,7 @@ def _delete_bucket(aws, it):
 
 # A site's content goes only with its branch.
 DELETE = {
+    "alias": lambda aws, it: _lambda(aws).delete_alias(FunctionName=it["function_name"], Name="live"),
     "amplify_app": lambda aws, it: aws.amplify.delete_app(appId=it["id"]),
     "amplify_branch": lambda aws, it: aws.amplify.delete_branch(appId=it["app_id"], branchName=it["name"]),
     "app_client": lambda aws, it: aws.cognito.delete_user_pool_client(**_pool(it), ClientId=it["id"]),
@@ -334,6 +338,9 @@ DELETE = {
     ),
     "rest_api": lambda aws, it: aws.apigateway.delete_rest_api(restApiId=it["id"]),
     "role": _delete_role,
+    "runtime_endpoint": lambda aws, it: aws.agentcore.delete_agent_runtime_endpoint(
+        agentRuntimeId=it["runtime_id"], endpointName=it["name"]
+    ),
     "runtime": lambda aws, it: aws.agentcore.delete_agent_runtime(agentRuntimeId=it["id"]),
     "runtime_policy": _delete_runtime_policy,
     "schedule": lambda aws, it: aws.scheduler.delete_schedule(Name=it["name"]),
@@ -349,7 +356,8 @@ DELETE = {
 def meddle(aws, resources, table):
     """Applies the table to each resource of a kind in it, and gives their ids."""
     chosen = {id: it for id, it in resources.items() if it["kind"] in table}
-    # Roles come last, as the other changes need them as they are.
-    for it in sorted(chosen.values(), key=lambda it: it["kind"] == "role"):
+    # Roles come last, as the other changes need them as they are. Children go before their parents.
+    order = {"runtime_policy": -2, "permission": -2, "runtime_endpoint": -1, "role": 1}
+    for it in sorted(chosen.values(), key=lambda it: order.get(it["kind"], 0)):
         table[it["kind"]](aws, it)
     return set(chosen)

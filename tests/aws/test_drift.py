@@ -7,11 +7,25 @@ from aws.meddling import CHANGE_MANAGED, CHANGE_UNMANAGED, DELETE, meddle
 
 # These are there or not; corelift manages nothing else about them.
 WITHOUT_SETTINGS = {"image", "login_branding", "user"}
+# Where an endpoint points is compared in tests/releases.
+WITHOUT_SETTINGS |= {"runtime_endpoint"}
 # Deleting one of these takes others with it.
 PARENTS = {
     *("amplify_app", "amplify_branch", "app_client", "function", "gateway", "repository"),
     *("state_bucket", "user_pool"),
 }
+
+
+def settled(described):
+    """Without the two variables by which the bridge follows each new version of the agent."""
+    variables = described["bridge.function"]["settings"]["Environment"]["Variables"]
+    del variables["AGENTCORE_AG_UI_URL"], variables["RELEASE"]
+    return described
+
+
+def besides_a_release(changes):
+    """A new version of the runtime, whoever makes it, reaches users only through a release."""
+    return {id for id in changes if not id.startswith("agent.endpoint.")}
 
 
 def retag(stack, resources, tags):
@@ -29,26 +43,30 @@ def test_changes_to_every_kind_are_repaired_and_the_teams_own_settings_are_kept(
 
     as_deployed = describe(deployed, resources)
     tuned = meddle(deployed, resources, CHANGE_UNMANAGED) | retag(deployed, resources, {"theirs": "kept"})
+    after_tuning = describe(deployed, resources)
+    assert [id for id in tuned if after_tuning[id] == as_deployed[id]] == []
+    assert besides_a_release(deployed.changes()) == {"bridge.function", "bridge.alias"}
+    deployed.deploy()
+    resources = deployed.resources()
     wanted = describe(deployed, resources)
     assert [id for id in tuned if wanted[id] == as_deployed[id]] == []
-    assert deployed.changes() == {}
 
     changed = meddle(deployed, resources, CHANGE_MANAGED) | retag(deployed, resources, {"team": "other"})
     drifted = describe(deployed, resources)
     assert [id for id in changed if drifted[id] == wanted[id]] == []
     changes = deployed.changes()
-    assert set(changes) == changed
-    assert [id for id, change in changes.items() if not (change["drift"] or change["reason"])] == []
+    assert besides_a_release(changes) == besides_a_release(changed) and changed <= set(changes)
+    assert [id for id in changed if not (changes[id]["drift"] or changes[id]["reason"])] == []
 
     deployed.deploy()
-    assert describe(deployed, resources) == wanted
+    assert settled(describe(deployed, resources)) == settled(wanted)
     assert deployed.changes() == {}
 
 
 @pytest.mark.slow
 def test_each_changed_setting_shows_without_a_changed_tag(deployed):
     changed = meddle(deployed, deployed.resources(), CHANGE_MANAGED)
-    assert set(deployed.changes()) == changed
+    assert besides_a_release(deployed.changes()) == besides_a_release(changed)
 
 
 def assert_deletion_is_repaired(stack, kinds):
@@ -56,13 +74,18 @@ def assert_deletion_is_repaired(stack, kinds):
     count = len(stack.emulator.leftovers())
     deleted = meddle(stack, resources, {kind: DELETE[kind] for kind in kinds})
     changes = stack.changes()
+    # The next release has a slot of its own.
+    deleted = {id for id in deleted if ".slot_" not in id}
     assert [id for id in deleted if changes.get(id, {}).get("action") not in ("create", "replace")] == []
     stack.deploy()
     # A deleted runtime's logs are kept.
     old_logs = {id for id, it in stack.project.state()["resources"].items() if "pending" in it}
-    assert set(describe(stack, stack.resources())) - old_logs == set(resources)
+    assert besides_a_release(set(describe(stack, stack.resources())) - old_logs) == besides_a_release(
+        resources
+    )
     assert stack.changes() == {}
-    assert len(stack.emulator.leftovers()) == count + len(old_logs)
+    new_logs = {id for id in stack.resources().keys() - resources.keys() if id.endswith(".logs")}
+    assert len(stack.emulator.leftovers()) == count + len(old_logs | new_logs)
     stack.destroy()
     assert stack.emulator.leftovers() == []
 

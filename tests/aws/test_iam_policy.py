@@ -15,7 +15,6 @@ INLINE_POLICY_LIMIT = 10240
 # AWS uses these on the caller's behalf, where the emulator does not ask for them.
 INDIRECT = {
     # The handlers of CloudFormation's AWS::BedrockAgentCore::Runtime and ::GatewayTarget list these.
-    "bedrock-agentcore:UpdateAgentRuntimeEndpoint",
     "bedrock-agentcore:SynchronizeGatewayTargets",
     "ec2:DescribeVpcs",
     # AWS's FAST template grants these to whatever creates a runtime or a credential provider.
@@ -80,6 +79,7 @@ def test_a_stacks_whole_life_uses_the_policy_and_nothing_else(stack):
     stack.deploy()
     assert stack.changes() == {}
     stack.iam.delete_policy(PolicyArn=other)
+    stack.run("rollback", "--yes", "--no-verify")
     stack.run("logs")
     stack.run("status")
     # The agent is no real one, so only the checks of the other parts pass.

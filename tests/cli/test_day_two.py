@@ -24,7 +24,8 @@ def test_status_shows_health_drift_versions_and_links(deployed, emulator):
     assert not status["healthy"] and "cloudwatch" in status["traces_url"]
     assert resources["parameter.gateway_url"]["health"] == "missing"
     assert [(it["path"], it["before"]) for it in resources["bridge.function"]["drift"]] == [
-        ("memory_mb", 128)
+        ("memory_mb", 128),
+        ("publish", False),
     ]
     assert function in resources["bridge.function"]["console_url"]
     assert "Not as deployed: bridge.function, parameter.gateway_url" in deployed.run("status").stdout

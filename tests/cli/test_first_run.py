@@ -40,7 +40,7 @@ def test_it_shows_the_plan_the_outputs_and_an_answer(first_run):
 def test_verify_checks_every_hop(local):
     hops = {hop["name"]: hop["ok"] for hop in local.json("verify")["checks"]}
     assert hops == dict.fromkeys(
-        ["page", "anonymous call", "shell access", "permissions", "gateway", "memory", "agent"], True
+        ["page", "anonymous call", "shell access", "permissions", "tools", "gateway", "memory", "agent"], True
     )
 
 

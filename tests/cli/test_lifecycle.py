@@ -6,7 +6,7 @@ import re
 import pytest
 
 from support.emulator import environment
-from support.tiny import Tiny
+from support.tiny import Tiny, routing
 
 
 def test_a_plan_and_a_dry_run_write_nothing(project, emulator):
@@ -55,14 +55,18 @@ def test_a_change_updates_only_what_depends_on_it(deployed):
             {"agent.role", "agent.runtime"},
         ),
         (lambda: deployed.change(backend={"ltm_top_k": 3}), {"agent.runtime"}),
-        (lambda: deployed.edit("site/index.html"), {"frontend.site"}),
-        (lambda: deployed.edit("bridge/index.js"), {"bridge.code", "bridge.function"}),
-        (lambda: deployed.edit("tools/handler.py"), {"tool.words.code", "tool.words.function"}),
+        (lambda: deployed.edit("site/index.html"), {"frontend.code", "frontend.site"}),
+        (lambda: deployed.edit("bridge/index.js"), {"bridge.code", "bridge.function", "bridge.alias"}),
+        (
+            lambda: deployed.edit("tools/handler.py"),
+            {"tool.words.code", "tool.words.function", "tool.words.alias"},
+        ),
     ]
-    for change, expected in steps:
+    for slot, (change, expected) in enumerate(steps, start=2):
         change()
+        along = routing(slot) if "agent.runtime" in expected else {}
         applied = deployed.json("deploy", "--yes", "--no-verify")["changes"]
-        assert {it["id"]: it["action"] for it in applied} == dict.fromkeys(expected, "update")
+        assert {it["id"]: it["action"] for it in applied} == dict.fromkeys(expected, "update") | along
     assert deployed.changes() == {}
     assert deployed.outputs() == before
 
@@ -130,6 +134,8 @@ def test_one_config_deploys_to_two_regions_and_two_accounts(project, emulator):
     assert [emulator.leftovers(*place) for place in places] == [[], [], []]
 
 
+# These count the releases so far.
+NUMBERED = {"version", "RELEASE", "AGENTCORE_AG_UI_URL"}
 CHOICES = [
     {"memory": {"enabled": False}, "backend": {"use_long_term_memory": False}},
     {"memory": {"enabled": True}, "backend": {"use_long_term_memory": True}},
@@ -170,16 +176,18 @@ def test_any_sequence_of_changes_ends_as_a_direct_deploy_does(deployed, emulator
 def portrait(project, emulator):
     """Every spec and every kind of thing in the account, with the ids that AWS makes up taken out.
 
-    The logs of replaced runtimes are left out, as they are kept.
+    Left out is what is kept: the logs of replaced runtimes, and the endpoints and zips of earlier releases.
     """
     records = project.state()["resources"]
-    resources = {id: record for id, record in records.items() if "pending" not in record}
-    old_logs = {f"log group: {records[id]['spec']['name']}" for id in records.keys() - resources.keys()}
+    kept = {*project.json("plan")["spared"], *(id for id in records if ".slot_" in id)}
+    resources = {id: record for id, record in records.items() if "pending" not in record and id not in kept}
+    old = [records[id] for id in records.keys() - resources.keys()]
+    old_things = {f"{it['kind'].replace('_', ' ')}: {it['spec'].get('name')}" for it in old}
     made_up = {record["outputs"]["id"]: id for id, record in resources.items() if "id" in record["outputs"]}
 
     def general(value):
         if isinstance(value, dict):
-            return {key: general(item) for key, item in value.items()}
+            return {key: general(item) for key, item in value.items() if key not in NUMBERED}
         if isinstance(value, list):
             return sorted(map(general, value), key=repr)
         for id, name in made_up.items():
@@ -187,4 +195,4 @@ def portrait(project, emulator):
         return value
 
     specs = {id: general(record["spec"]) for id, record in resources.items()}
-    return specs, sorted(line.split(":")[0] for line in emulator.leftovers() if line not in old_logs)
+    return specs, sorted(line.split(":")[0] for line in emulator.leftovers() if line not in old_things)

@@ -7,6 +7,7 @@ import pytest
 
 from support.emulator import environment
 from support.project import Project
+from support.tiny import routing
 
 APPLY = ("deploy", "--yes", "--no-verify", "--plan", "reviewed.json")
 
@@ -106,11 +107,15 @@ def test_environments_are_stacks_of_their_own(project, emulator):
     assert "the known ones are pr-*, prod" in project.refusal("plan", "--env", "staging")
 
 
+AGENT = {"agent.image", "agent.runtime", *routing()}
+PAGE = {"frontend.code", "frontend.site"}
+
+
 @pytest.mark.parametrize(
     ("flag", "broken", "applied"),
     [
-        ("--skip-frontend", "site/index.html", {"agent.image", "agent.runtime"}),
-        ("--skip-backend", "agent/agent.py", {"frontend.site"}),
+        ("--skip-frontend", "site/index.html", AGENT),
+        ("--skip-backend", "agent/agent.py", PAGE),
     ],
 )
 def test_a_skipped_part_stays_as_it_is_even_if_broken(deployed, flag, broken, applied):
@@ -121,11 +126,11 @@ def test_a_skipped_part_stays_as_it_is_even_if_broken(deployed, flag, broken, ap
     report = deployed.json("deploy", "--yes", "--no-verify", flag)
     assert {change["id"] for change in report["changes"]} == applied
     away.rename(file)
-    assert set(deployed.changes()) == {"agent.image", "agent.runtime", "frontend.site"} - applied
+    assert set(deployed.changes()) == (AGENT | PAGE) - applied
 
 
 def test_a_first_deploy_cannot_skip_the_backend(project, emulator):
     assert "without --skip-backend" in project.refusal("deploy", "--yes", "--skip-backend")
     assert emulator.writes() == []
     project.deploy("--skip-frontend")
-    assert project.changes() == {"frontend.site": "create"}
+    assert project.changes() == dict.fromkeys(PAGE, "create")

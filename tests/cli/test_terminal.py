@@ -75,7 +75,7 @@ def test_a_failed_deploy_reports_its_failures_as_json(project):
     project.change(frontend={"build_command": "echo no such luck >&2; exit 3"})
     report = project.json("deploy", "--yes", check=False)
     (failure,) = report["failures"]
-    assert (failure["id"], failure["verb"]) == ("frontend.site", "build")
+    assert (failure["id"], failure["verb"]) == ("frontend.code", "build")
     assert "no such luck" in str(failure["error"])
 
 

@@ -24,6 +24,13 @@ CONFIG = {
 }
 
 
+def routing(slot=2):
+    """What changes along with any new version of the agent, which is staged in that slot."""
+    endpoint = f"agent.endpoint.slot_{slot}"
+    created = dict.fromkeys([endpoint, f"{endpoint}.policy", f"{endpoint}.logs"], "create")
+    return created | dict.fromkeys(["agent.endpoint.live", "bridge.function", "bridge.alias"], "update")
+
+
 def merged(base, changes):
     """`None` removes a key."""
     result = copy.deepcopy(base)

@@ -50,6 +50,7 @@ pub trait Described: Kind<Context = Aws> {
 
 pub(super) struct KindInfo {
     name: &'static str,
+    holds_data: bool,
     operations: fn() -> KindOps<Aws>,
     pub console_page: Option<&'static str>,
     pub grants: fn(&Value, &Place) -> Result<Vec<Grant>>,
@@ -58,6 +59,7 @@ pub(super) struct KindInfo {
 const fn info<K: Described>() -> KindInfo {
     KindInfo {
         name: K::RULES.name,
+        holds_data: K::RULES.data.is_some(),
         operations: KindOps::of::<K>,
         console_page: K::CONSOLE_PAGE,
         grants: |spec, place| Ok(K::deserialize(spec)?.grants(place)),
@@ -65,6 +67,7 @@ const fn info<K: Described>() -> KindInfo {
 }
 
 const KINDS: &[KindInfo] = &[
+    info::<Alias>(),
     info::<AmplifyApp>(),
     info::<AmplifyBranch>(),
     info::<AppClient>(),
@@ -86,6 +89,7 @@ const KINDS: &[KindInfo] = &[
     info::<RestApi>(),
     info::<Role>(),
     info::<Runtime>(),
+    info::<RuntimeEndpoint>(),
     info::<RuntimePolicy>(),
     info::<Schedule>(),
     info::<SecurityGroup>(),
@@ -99,6 +103,10 @@ const KINDS: &[KindInfo] = &[
 
 pub fn kinds() -> Vec<KindOps<Aws>> {
     KINDS.iter().map(|kind| (kind.operations)()).collect()
+}
+
+pub fn holds_data(kind: &str) -> bool {
+    described(kind).is_ok_and(|kind| kind.holds_data)
 }
 
 pub(super) fn described(name: &str) -> Result<&'static KindInfo> {

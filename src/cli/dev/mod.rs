@@ -16,7 +16,7 @@ use super::apply::apply;
 
 use crate::config::Paths;
 use crate::deploy::gate::{self, Allowances};
-use crate::deploy::{Deployed, Intent, Location, Project, Proposal, Selection, Session};
+use crate::deploy::{Deployed, Intent, Location, Project, Proposal, Session};
 use crate::hint::problem;
 use crate::local::{Purpose, Remote, Watch};
 use crate::stack::{DEV_PORT, Mode};
@@ -59,7 +59,7 @@ pub async fn run(app: &App, args: Args) -> Result<ExitCode> {
     let _relay = AbortOnDropHandle::new(tokio::spawn(relay));
 
     let turn = server.turn().await?;
-    let proposal = Proposal::make(&session, Intent::Deploy(Selection::default())).await?;
+    let proposal = Proposal::make(&session, Intent::IN_PLACE).await?;
     watch.add(proposal.sources.folders())?;
     let warnings = proposal.sources.warnings.clone();
     app.out.warn_all(&warnings);

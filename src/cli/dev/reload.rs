@@ -10,7 +10,7 @@ use crate::cli::view::progress::Progress;
 use crate::cli::view::{duration, failure, outcome};
 use crate::config::Paths;
 use crate::deploy::gate::{self, Allowances};
-use crate::deploy::{Intent, Project, Proposal, Selection, Session};
+use crate::deploy::{Intent, Project, Proposal, Session};
 use crate::engine::Verb;
 use crate::engine::step::Interrupted;
 use crate::hint::{explain, problem};
@@ -114,7 +114,7 @@ impl Reloader<'_> {
     }
 
     async fn propose(&mut self) -> Result<Proposal> {
-        let proposal = Proposal::make(&self.session, Intent::Deploy(Selection::default())).await?;
+        let proposal = Proposal::make(&self.session, Intent::IN_PLACE).await?;
         self.watch.add(proposal.sources.folders())?;
         let current = proposal.sources.warnings.clone();
         let new = current.iter().filter(|it| !self.warnings.contains(it));

@@ -25,6 +25,9 @@ pub async fn relay(out: Output, names: Names, mut activity: Receiver<Activity>) 
 fn name<'a>(names: &Names, arn: &'a str) -> &'a str {
     match arn.split_once(":function:") {
         Some((_, function)) => {
+            let function = function
+                .split_once(':')
+                .map_or(function, |(name, _version)| name);
             let purpose = function.strip_prefix(&format!("{}-", names.slug));
             purpose.unwrap_or(function)
         }

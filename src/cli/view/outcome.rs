@@ -64,6 +64,7 @@ fn failed(Step { id, kind, verb }: &Step) -> String {
         Verb::Update => format!("could not update {kind} `{id}`"),
         Verb::Wait => format!("{kind} `{id}` did not become ready"),
         Verb::Check => format!("the {id} failed its check"),
+        Verb::Record => format!("could not record the {id}"),
         Verb::Drain => "could not tell whether the old release's runs have ended".to_owned(),
         Verb::Narrow => format!("could not narrow {kind} `{id}`"),
         Verb::Delete => format!("could not delete {kind} `{id}`"),

@@ -61,6 +61,7 @@ pub fn json(proposal: &Proposal) -> Value {
         "summary": summary,
         "spared": plan.spared,
         "pending": plan.state.pending().collect::<BTreeMap<_, _>>(),
+        "notices": proposal.notices,
         "warnings": proposal.sources.warnings,
     })
 }
@@ -101,12 +102,22 @@ pub fn summary(proposal: &Proposal) -> String {
     let counts = Action::ALL.map(|action| format!("{} to {}", plan.count(action), action.name()));
     let mut summary = match (plan.changes.is_empty(), proposal.intent) {
         (true, Intent::Destroy { .. }) => "No changes: there is nothing to destroy.".to_owned(),
+        (true, Intent::Rollback { to }) => {
+            format!("No changes: the stack is as release {to} had it.")
+        }
         (true, _) => format!(
             "No changes: {} resources are as the config says.",
             plan.unchanged.len()
         ),
         (false, _) => format!("{}, {} unchanged", counts.join(", "), plan.unchanged.len()),
     };
+    if let Intent::Rollback { to } = proposal.intent {
+        summary +=
+            &format!("\nThis returns the stack to release {to}. Users' data stays as it is.");
+    }
+    for notice in &proposal.notices {
+        summary += &format!("\n{notice}");
+    }
     if !plan.foreign.is_empty() {
         summary += &format!(
             "\nLeft alone, because they are somebody else's: {}",

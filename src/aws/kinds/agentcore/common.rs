@@ -22,6 +22,11 @@ pub fn health(status: &str, reasons: impl IntoIterator<Item = impl AsRef<str>>) 
     Health::Failed(reason, repair)
 }
 
+/// Each endpoint of a runtime logs to a group of its own.
+pub fn log_group(runtime_id: &str, endpoint: &str) -> String {
+    format!("/aws/bedrock-agentcore/runtimes/{runtime_id}-{endpoint}")
+}
+
 /// No Get or List call of AgentCore returns tags. `None` if the resource has just gone.
 pub async fn ownership(cx: &Aws, arn: &str, wanted: &Tags) -> Result<Option<Ownership>> {
     let Some(reply) = send!(cx.agentcore().list_tags_for_resource().resource_arn(arn))

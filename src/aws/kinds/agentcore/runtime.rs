@@ -31,7 +31,7 @@ const NOT_YET: &[Symptom] = &[
     ("Conflict", "endpoints"),
 ];
 
-/// Outputs: `id`, `arn`, `url` (to invoke it), `log_group`, and `version`, which updates change.
+/// Outputs: `id`, `arn`, `invocations_url` (less its qualifier), `log_group`, and `version`, which updates change.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Runtime {
     /// On AWS it has one of its two [`Runtime::names`].
@@ -284,6 +284,36 @@ impl Runtime {
         Ok(send!(request, NOT_YET).await?.agent_runtime_version)
     }
 
+    /// A deploy checks first that the secrets and parameters which the agent reads exist.
+    fn grants_to_look_up_references(&self, place: &Place) -> [Grant; 2] {
+        let references = self.environment.get("CORELIFT_SECRETS");
+        let references: BTreeMap<String, BTreeMap<String, String>> = references
+            .and_then(|it| serde_json::from_str(it).ok())
+            .unwrap_or_default();
+        let arns = |key: &str, service: &str, prefix: &str| -> Vec<String> {
+            let names = references.values().filter_map(|it| it.get(key));
+            let arn = |name: &String| {
+                if name.starts_with("arn:") {
+                    name.clone()
+                } else {
+                    place.arn(
+                        service,
+                        &format!("{prefix}{name}").replace("parameter//", "parameter/"),
+                    )
+                }
+            };
+            names.map(arn).collect()
+        };
+        // A secret's ARN ends in six random characters.
+        let secrets = arns("secret", "secretsmanager", "secret:")
+            .into_iter()
+            .map(|arn| arn + "*");
+        [
+            Grant::on("secretsmanager", secrets).write("DescribeSecret"),
+            Grant::on("ssm", arns("parameter", "ssm", "parameter/")).write("GetParameter"),
+        ]
+    }
+
     fn protocol(&self) -> Result<ProtocolConfiguration> {
         Ok(ProtocolConfiguration::builder()
             .server_protocol(self.protocol.as_str().into())
@@ -371,15 +401,16 @@ async fn delete(cx: &Aws, id: &str) -> Result<()> {
 }
 
 fn log_group(id: &str) -> String {
-    format!("/aws/bedrock-agentcore/runtimes/{id}-{ENDPOINT}")
+    common::log_group(id, ENDPOINT)
 }
 
 fn runtime_outputs(cx: &Aws, id: &str, arn: &str, version: &str) -> Outputs {
     let url = cx.place.endpoints.invocation(arn);
+    let url = url.split_once('?').map_or(url.as_str(), |(url, _)| url);
     outputs([
         ("id", id),
         ("arn", arn),
-        ("url", &url),
+        ("invocations_url", url),
         ("log_group", &log_group(id)),
         ("version", version),
     ])
@@ -418,6 +449,7 @@ impl Described for Runtime {
             );
             grants.push(Grant::on("bedrock", [guardrails]).write("GetGuardrail"));
         }
+        grants.extend(self.grants_to_look_up_references(place));
         if self.vpc.is_some() {
             grants.push(service_role("network.bedrock-agentcore.amazonaws.com"));
             grants.push(

@@ -4,6 +4,7 @@ mod app;
 mod branch;
 mod headers;
 mod site_content;
+mod upload;
 
 pub use app::AmplifyApp;
 pub use branch::AmplifyBranch;

@@ -1,17 +1,14 @@
 //! What a branch serves: the built frontend, plus its settings as `aws-exports.json`.
 
-use std::fs::File;
-use std::io::Write;
 use std::path::Path;
 
 use aws_sdk_amplify::operation::create_deployment::CreateDeploymentOutput;
 use aws_sdk_amplify::types::{JobStatus, JobSummary};
-use tempfile::NamedTempFile;
-use zip::write::SimpleFileOptions;
-use zip::{ZipArchive, ZipWriter};
 
 use super::app::in_app;
 use super::branch::{branch_arn, get_branch};
+use super::upload::assemble;
+use crate::aws::CodeObject;
 use crate::aws::context::UPLOAD_TIMEOUT;
 use crate::aws::fault::{Fault, Outcome};
 use crate::aws::http::fetch;
@@ -19,17 +16,22 @@ use crate::aws::kinds::prelude::*;
 use crate::aws::retry::Backoff;
 
 const WAIT: Wait = Wait::minutes(10, "site's deployment");
-const SETTINGS_FILE: &str = "aws-exports.json";
 /// Amplify cannot say what a job held, so this tag on the branch does: `job/sources/settings`.
 const CONTENT_TAG: &str = "corelift:content";
 const EARLIER_JOB: &[Symptom] = &[("", "not finished")];
 const UPLOAD: &str = "the upload to Amplify";
 
-/// Outputs: `job_id`, which every upload changes.
+/// Outputs: `job_id`, and the hashes of the page that it has (`sources`) and of the one whose
+/// scripts it still has (`carried`). Every upload changes them.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SiteContent {
     pub app_id: String,
     pub branch: String,
+    /// With `folder` and `source_hash`, the [`CodeObject`] that holds the built page.
+    #[serde(default)]
+    pub bucket: String,
+    #[serde(default)]
+    pub folder: String,
     pub source_hash: String,
     pub settings: Value,
 }
@@ -40,13 +42,9 @@ impl Kind for SiteContent {
 
     const RULES: Rules = Rules {
         found_by: &["app_id", "branch"],
-        changing_outputs: &["job_id"],
+        changing_outputs: &["job_id", "sources", "carried"],
         ..Rules::named("site_content")
     };
-
-    fn artifact(&self) -> Option<&str> {
-        Some(&self.source_hash)
-    }
 
     async fn read(&self, cx: &Aws, _known: &Outputs) -> Result<Option<Live<Self>>> {
         let (branch, jobs) = tokio::join!(
@@ -84,12 +82,41 @@ impl Kind for SiteContent {
     }
 
     async fn create(&self, cx: &Aws) -> Result<Outputs> {
-        let (site, settings) = (
-            cx.zip(&self.source_hash).await?,
-            serde_json::to_vec_pretty(&self.settings)?,
-        );
+        self.publish(cx, "").await
+    }
+
+    async fn update(&self, cx: &Aws, live: &Live<Self>) -> Result<Outputs> {
+        let earlier = ["sources", "carried"].map(|name| text(live.outputs.get(name)));
+        let previous = earlier.into_iter().find(|hash| *hash != self.source_hash);
+        self.publish(cx, &previous.unwrap_or_default()).await
+    }
+
+    /// Amplify cannot empty a branch; the content goes with it.
+    async fn delete(&self, _cx: &Aws, _outputs: &Outputs) -> Result<()> {
+        Ok(())
+    }
+}
+
+impl SiteContent {
+    fn zip(&self, source_hash: &str) -> CodeObject {
+        CodeObject {
+            bucket: self.bucket.clone(),
+            name: self.folder.clone(),
+            source_hash: source_hash.to_owned(),
+        }
+    }
+
+    /// `previous` is the hash of the page that users have open, or empty.
+    async fn publish(&self, cx: &Aws, previous: &str) -> Result<Outputs> {
+        let page = self.zip(&self.source_hash).download(cx).await?;
+        let page = page.context("the built page is not in the stack's bucket")?;
+        let open_page = match previous {
+            "" => None,
+            hash => self.zip(hash).download(cx).await?,
+        };
+        let settings = serde_json::to_vec_pretty(&self.settings)?;
         let zip =
-            tokio::task::spawn_blocking(move || with_settings(&site.path, &settings)).await??;
+            tokio::task::spawn_blocking(move || assemble(page, open_page, &settings)).await??;
         let job = self.new_job(cx).await?;
         let (id, url) = (
             present(job.job_id, "job id")?,
@@ -107,20 +134,13 @@ impl Kind for SiteContent {
                 .tag_resource()
                 .resource_arn(branch_arn(cx, &self.app_id, &self.branch));
         send!(request.tags(CONTENT_TAG, tag)).await?;
-        Ok(outputs([("job_id", &id)]))
+        Ok(outputs([
+            ("job_id", &id),
+            ("sources", &self.source_hash),
+            ("carried", previous),
+        ]))
     }
 
-    async fn update(&self, cx: &Aws, _live: &Live<Self>) -> Result<Outputs> {
-        self.create(cx).await
-    }
-
-    /// Amplify cannot empty a branch; the content goes with it.
-    async fn delete(&self, _cx: &Aws, _outputs: &Outputs) -> Result<()> {
-        Ok(())
-    }
-}
-
-impl SiteContent {
     fn settings_hash(&self) -> String {
         let mut settings = self.settings.clone();
         settings.sort_all_objects();
@@ -228,21 +248,6 @@ impl SiteContent {
             status => Health::Busy(status.to_string()),
         }))
     }
-}
-
-fn with_settings(site: &Path, settings: &[u8]) -> Result<NamedTempFile> {
-    let mut site = ZipArchive::new(File::open(site)?)?;
-    let mut zip = ZipWriter::new(NamedTempFile::new()?);
-    let stale_settings = site.index_for_name(SETTINGS_FILE);
-    for index in (0..site.len()).filter(|index| Some(*index) != stale_settings) {
-        zip.raw_copy_file(site.by_index_raw(index)?)?;
-    }
-    zip.start_file(
-        SETTINGS_FILE,
-        SimpleFileOptions::default().unix_permissions(0o644),
-    )?;
-    zip.write_all(settings)?;
-    Ok(zip.finish()?)
 }
 
 async fn upload(client: &reqwest::Client, url: &str, zip: &Path) -> Result<String, Fault> {

@@ -4,7 +4,9 @@ use aws_sdk_lambda::operation::get_function::GetFunctionOutput;
 use aws_sdk_lambda::types::{self, Environment, FunctionConfiguration, LoggingConfig};
 use base64::prelude::{BASE64_STANDARD, Engine};
 
+use super::versions::{self, LATEST};
 use crate::aws::kinds::prelude::*;
+use crate::engine::Mentions;
 
 const WAIT: Wait = Wait::minutes(5, "function");
 const NOT_YET: &[Symptom] = &[
@@ -22,7 +24,7 @@ const NOT_YET: &[Symptom] = &[
     ("ResourceConflict", "operation"),
 ];
 
-/// Outputs: `name`, `arn`.
+/// Outputs: `name`, `arn`, and `version`, which has its code and settings.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Function {
     pub name: String,
@@ -37,6 +39,9 @@ pub struct Function {
     pub environment: BTreeMap<String, String>,
     pub log_group: String,
     pub code: FunctionCode,
+    /// Whether each change is frozen in a numbered version. If not, `version` is `$LATEST`.
+    #[serde(default)]
+    pub publish: bool,
     pub tags: Tags,
 }
 
@@ -55,38 +60,39 @@ impl Kind for Function {
     const RULES: Rules = Rules {
         found_by: &["name"],
         replace_on: &[RENAME],
+        changing_outputs: &["version"],
+        prunes: true,
         ..Rules::named("function")
     };
 
-    async fn read(&self, cx: &Aws, _known: &Outputs) -> Result<Option<Live<Self>>> {
-        let Some(reply) = self.get(cx).await? else {
+    async fn read(&self, cx: &Aws, known: &Outputs) -> Result<Option<Live<Self>>> {
+        let last_published = async {
+            if self.publish {
+                versions::last_published(cx, &self.name, known).await
+            } else {
+                Ok(None)
+            }
+        };
+        let (Some(reply), published) = try_join!(self.get(cx), last_published)? else {
             return Ok(None);
         };
         let now = present(reply.configuration, "function configuration")?;
-        let sha256 = hex::encode(BASE64_STANDARD.decode(text(now.code_sha256()))?);
-        let variables = now
-            .environment()
-            .and_then(|environment| environment.variables.clone());
+        let spec = self.described(&now)?;
+        let (version, publish) = match &published {
+            Some(it) => (
+                text(it.version()),
+                it.version() != Some(LATEST) && self.described(it)? == spec,
+            ),
+            None => (LATEST.to_owned(), false),
+        };
         let ownership = Ownership::of(&self.tags, reply.tags.unwrap_or_default());
         Ok(Some(ownership.live(
             health(&now),
-            self.outputs(cx),
+            self.outputs(cx, &version),
             |tags| Self {
-                name: self.name.clone(),
-                role_arn: text(now.role()),
-                runtime: text(now.runtime()),
-                handler: text(now.handler()),
-                architecture: text(now.architectures().first()),
-                memory_mb: now.memory_size.unwrap_or_default(),
-                timeout_seconds: now.timeout.unwrap_or_default(),
-                environment: variables.into_iter().flatten().collect(),
-                log_group: text(now.logging_config().and_then(LoggingConfig::log_group)),
-                // Lambda keeps a copy of the zip and forgets where it came from.
-                code: FunctionCode {
-                    sha256,
-                    ..self.code.clone()
-                },
+                publish,
                 tags,
+                ..spec
             },
         )))
     }
@@ -109,8 +115,10 @@ impl Kind for Function {
             .runtime(self.runtime.as_str().into())
             .timeout(self.timeout_seconds)
             .set_tags(map(&self.tags));
-        create!(self, cx, request, NOT_YET).await?;
-        Ok(self.outputs(cx))
+        match create!(self, cx, request, NOT_YET).await? {
+            Made::Now(_) => self.publish_version(cx).await,
+            Made::Earlier(outputs) => Ok(outputs),
+        }
     }
 
     async fn update(&self, cx: &Aws, live: &Live<Self>) -> Result<Outputs> {
@@ -118,6 +126,7 @@ impl Kind for Function {
         let same_but_for_settings = Self {
             architecture: was.architecture.clone(),
             code: was.code.clone(),
+            publish: was.publish,
             tags: was.tags.clone(),
             ..self.clone()
         };
@@ -156,7 +165,7 @@ impl Kind for Function {
             )
             .await?;
         }
-        Ok(self.outputs(cx))
+        self.publish_version(cx).await
     }
 
     async fn wait_ready(&self, cx: &Aws, _outputs: &Outputs) -> Result<()> {
@@ -171,9 +180,52 @@ impl Kind for Function {
         .await
         .or_gone()
     }
+
+    async fn prune(&self, cx: &Aws, in_use: &Mentions) -> Result<()> {
+        if self.publish {
+            versions::prune(cx, &self.name, in_use).await?;
+        }
+        Ok(())
+    }
 }
 
 impl Function {
+    /// `self`, with the code and settings of the function or of one of its versions.
+    fn described(&self, now: &FunctionConfiguration) -> Result<Self> {
+        let variables = now.environment().and_then(|it| it.variables.clone());
+        Ok(Self {
+            role_arn: text(now.role()),
+            runtime: text(now.runtime()),
+            handler: text(now.handler()),
+            architecture: text(now.architectures().first()),
+            memory_mb: now.memory_size.unwrap_or_default(),
+            timeout_seconds: now.timeout.unwrap_or_default(),
+            environment: variables.into_iter().flatten().collect(),
+            log_group: text(now.logging_config().and_then(LoggingConfig::log_group)),
+            // Lambda keeps a copy of the zip and forgets where it came from.
+            code: FunctionCode {
+                sha256: hex::encode(BASE64_STANDARD.decode(text(now.code_sha256()))?),
+                ..self.code.clone()
+            },
+            ..self.clone()
+        })
+    }
+
+    /// Lambda gives the last version again if nothing has changed since, so this can be repeated.
+    async fn publish_version(&self, cx: &Aws) -> Result<Outputs> {
+        if !self.publish {
+            return Ok(self.outputs(cx, LATEST));
+        }
+        WAIT.ready(|| self.look(cx)).await?;
+        let request = cx
+            .lambda()
+            .publish_version()
+            .function_name(&self.name)
+            .code_sha256(BASE64_STANDARD.encode(hex::decode(&self.code.sha256)?));
+        let version = present(send!(request, NOT_YET).await?.version, "version")?;
+        Ok(self.outputs(cx, &version))
+    }
+
     async fn get(&self, cx: &Aws) -> Result<Option<GetFunctionOutput>> {
         let Some(reply) = send!(cx.lambda().get_function().function_name(&self.name))
             .await
@@ -233,8 +285,12 @@ impl Function {
         place.arn("lambda", &format!("function:{}", self.name))
     }
 
-    fn outputs(&self, cx: &Aws) -> Outputs {
-        outputs([("name", &self.name), ("arn", &self.arn(&cx.place))])
+    fn outputs(&self, cx: &Aws, version: &str) -> Outputs {
+        outputs([
+            ("name", &self.name),
+            ("arn", &self.arn(&cx.place)),
+            ("version", version),
+        ])
     }
 }
 
@@ -257,9 +313,9 @@ impl Described for Function {
 
     fn grants(&self, place: &Place) -> Vec<Grant> {
         vec![
-            Grant::on("lambda", [self.arn(place)])
-                .read("GetFunction ListTags")
-                .write("CreateFunction UpdateFunctionCode UpdateFunctionConfiguration TagResource UntagResource DeleteFunction"),
+            Grant::on("lambda", [self.arn(place), self.arn(place) + ":*"])
+                .read("GetFunction ListTags ListVersionsByFunction")
+                .write("CreateFunction UpdateFunctionCode UpdateFunctionConfiguration PublishVersion InvokeFunction TagResource UntagResource DeleteFunction"),
             Grant::pass_role(&self.role_arn),
         ]
     }

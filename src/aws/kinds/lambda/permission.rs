@@ -7,6 +7,7 @@ const FUNCTION_BUSY: &[Symptom] = &[("ResourceConflict", "operation")];
 /// No outputs.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Permission {
+    /// With the alias after it, for a statement in the alias's own policy.
     pub function_name: String,
     pub statement_id: String,
     /// Such as `apigateway.amazonaws.com`.

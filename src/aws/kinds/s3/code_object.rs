@@ -1,5 +1,8 @@
 //! A zip in the stack's bucket, named by the hash of its sources.
 
+use std::fs::File;
+use std::io::Write;
+
 use aws_sdk_s3::primitives::ByteStream;
 use base64::prelude::{BASE64_STANDARD, Engine};
 
@@ -16,7 +19,7 @@ const KEPT_ZIPS: usize = 5;
 const DIGEST_FIELD: &str = "sha256";
 const READ_BUFFER: usize = 256 << 10;
 
-/// Outputs: `bucket`, and `key` and `sha256`, which change with `source_hash`.
+/// Outputs: `bucket`, and `key`, `sha256` and `source_hash`, which change together.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CodeObject {
     pub bucket: String,
@@ -32,7 +35,7 @@ impl Kind for CodeObject {
     const RULES: Rules = Rules {
         found_by: &["bucket", "name", "source_hash"],
         replace_on: &[RENAME, ("bucket", "it belongs to its bucket")],
-        changing_outputs: &["key", "sha256"],
+        changing_outputs: &["key", "sha256", "source_hash"],
         prunes: true,
         ..Rules::named("code_object")
     };
@@ -107,6 +110,30 @@ impl Kind for CodeObject {
 }
 
 impl CodeObject {
+    /// The zip as a temporary file, or `None` if it is not there.
+    pub async fn download(&self, cx: &Aws) -> Result<Option<File>> {
+        let fetching = Backoff::new(&[]).run(|| self.fetch(cx));
+        step::unless_stopped(fetching).await?.found()
+    }
+
+    async fn fetch(&self, cx: &Aws) -> Result<File, Fault> {
+        let request = cx.s3().get_object().bucket(&self.bucket).key(self.key());
+        let mut body = request
+            .expected_bucket_owner(&cx.place.account)
+            .send()
+            .await?
+            .body;
+        let unwritable =
+            |error: std::io::Error| Fault::unanswered("s3:GetObject", Outcome::NotSent, &error);
+        let mut file = tempfile::tempfile().map_err(unwritable)?;
+        while let Some(chunk) = body.next().await {
+            let chunk = chunk
+                .map_err(|error| Fault::unanswered("s3:GetObject", Outcome::NoReply, &error))?;
+            file.write_all(&chunk).map_err(unwritable)?;
+        }
+        Ok(file)
+    }
+
     fn folder(&self) -> String {
         format!("code/{}/", self.name)
     }
@@ -143,6 +170,7 @@ impl CodeObject {
             ("bucket", &self.bucket),
             ("key", &self.key()),
             ("sha256", sha256),
+            ("source_hash", &self.source_hash),
         ])
     }
 }
