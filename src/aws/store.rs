@@ -8,6 +8,7 @@ use aws_sdk_s3::config::interceptors::BeforeDeserializationInterceptorContextRef
 use aws_sdk_s3::config::{ConfigBag, Intercept, RuntimeComponents};
 use aws_sdk_s3::error::BoxError;
 use aws_sdk_s3::primitives::ByteStream;
+use futures::future::LocalBoxFuture;
 use jiff::Timestamp;
 use jiff::fmt::rfc2822::DateTimeParser;
 
@@ -115,8 +116,8 @@ impl Store for S3Store {
             .collect())
     }
 
-    async fn prepare(&self) -> Result<()> {
-        self.bucket.ensure(&self.cx).await
+    fn prepare(&self) -> LocalBoxFuture<'_, Result<()>> {
+        Box::pin(async { self.bucket.ensure(&self.cx).await })
     }
 
     async fn put(&self, key: &str, bytes: &[u8], expected: Option<&str>) -> Result<Option<String>> {

@@ -7,10 +7,10 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use futures::future::BoxFuture;
+use futures::future::LocalBoxFuture;
+use futures::stream::{FuturesUnordered, StreamExt};
 use petgraph::Direction::{Incoming, Outgoing};
 use petgraph::graph::NodeIndex;
-use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
 use super::erased::find;
@@ -28,7 +28,7 @@ const STEPS_AT_ONCE: usize = 32;
 
 pub type Listener = Arc<dyn Fn(&Step, Event) + Send + Sync>;
 /// By the id of the resource that needs it.
-pub type Builds = BTreeMap<String, BoxFuture<'static, Result<()>>>;
+pub type Builds = BTreeMap<String, LocalBoxFuture<'static, Result<()>>>;
 
 pub struct Apply {
     pub graph: Graph,
@@ -145,7 +145,7 @@ impl<C: Send + Sync + 'static> Run<C> {
             .collect();
         // Builds were added last, and are popped first.
         let mut runnable: Vec<NodeIndex> = self.steps.externals(Incoming).collect();
-        let mut running = JoinSet::new();
+        let mut running = FuturesUnordered::new();
         let mut done = HashMap::new();
         loop {
             while running.len() < STEPS_AT_ONCE
@@ -153,12 +153,12 @@ impl<C: Send + Sync + 'static> Run<C> {
                 && let Some(index) = runnable.pop()
             {
                 let work = self.start(index)?;
-                running.spawn(async move { (index, Instant::now(), work.await) });
+                running.push(async move { (index, Instant::now(), work.await) });
             }
-            let Some(joined) = running.join_next().await else {
+            let Some(joined) = running.next().await else {
                 break;
             };
-            let (index, started, result) = joined?;
+            let (index, started, result) = joined;
             if let Some(step) = &self.steps[index] {
                 if let Err(error) = result {
                     (self.listener)(step, Event::Failed);
@@ -191,7 +191,7 @@ impl<C: Send + Sync + 'static> Run<C> {
         Ok(outcome)
     }
 
-    fn start(&mut self, index: NodeIndex) -> Result<BoxFuture<'static, Result<()>>> {
+    fn start(&mut self, index: NodeIndex) -> Result<LocalBoxFuture<'static, Result<()>>> {
         let Some(step) = self.steps[index].clone() else {
             return Ok(Box::pin(async { Ok(()) }));
         };
@@ -220,7 +220,7 @@ impl<C: Send + Sync + 'static> Run<C> {
                 // A hook may take minutes, which makes it a likely moment to be killed.
                 performer.journal.save().await?;
                 hook(performer.journal.clone()).await
-            }) as BoxFuture<_>,
+            }) as LocalBoxFuture<_>,
             None => Box::pin(async move { performer.perform(&step).await }),
         };
         Ok(Box::pin(scope.run(async move { lease.guard(work).await })))

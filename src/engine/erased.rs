@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::{Kind, Live, Mentions, Outputs, Pending, Rules};
 use crate::hint::problem;
 
-#[async_trait]
+#[async_trait(?Send)]
 pub trait Operations<C>: Send + Sync {
     fn normalize(&self, spec: &Value) -> Result<Value>;
     fn artifact(&self, spec: &Value) -> Result<Option<String>>;
@@ -69,7 +69,7 @@ fn with_spec<From, To>(live: &Live<From>, spec: To) -> Live<To> {
     }
 }
 
-#[async_trait]
+#[async_trait(?Send)]
 impl<K: Kind> Operations<K::Context> for Typed<K> {
     fn normalize(&self, spec: &Value) -> Result<Value> {
         untyped(typed::<K>(spec)?)

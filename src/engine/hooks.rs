@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use futures::future::BoxFuture;
+use futures::future::LocalBoxFuture;
 
 use super::Journal;
 
 /// Runs as a step, under the lock. If it fails, nothing that comes after it starts.
-pub type Hook = Box<dyn FnOnce(Arc<Journal>) -> BoxFuture<'static, Result<()>> + Send + Sync>;
+pub type Hook = Box<dyn FnOnce(Arc<Journal>) -> LocalBoxFuture<'static, Result<()>>>;
 
 #[derive(Default)]
 pub struct Hooks {

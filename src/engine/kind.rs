@@ -21,7 +21,7 @@ pub type Outputs = BTreeMap<String, String>;
 /// The engine compares specs as JSON, so `read` must return a spec equal to the one applied
 /// unless the resource really differs. Any `String` in a desired spec may hold a placeholder
 /// until the resource that it names exists; `create` and `update` never see one.
-#[async_trait]
+#[async_trait(?Send)]
 pub trait Kind: Serialize + DeserializeOwned + Send + Sync + 'static {
     type Context: Send + Sync + 'static;
 

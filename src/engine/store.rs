@@ -5,6 +5,7 @@ pub mod memory;
 
 use anyhow::Result;
 use async_trait::async_trait;
+use futures::future::LocalBoxFuture;
 use jiff::Timestamp;
 
 /// A stored document, and the token that a conditional write must quote to replace it.
@@ -29,7 +30,7 @@ pub trait Store: Send + Sync {
     async fn list(&self, prefix: &str) -> Result<Vec<String>>;
 
     /// Makes the store exist. Safe to repeat; refuses a store that is somebody else's.
-    async fn prepare(&self) -> Result<()>;
+    fn prepare(&self) -> LocalBoxFuture<'_, Result<()>>;
 
     /// Writes if the document is still at `expected` (`None`: absent) and gives the new revision,
     /// or `None` if the condition failed. A write whose reply was lost counts as done.

@@ -23,7 +23,7 @@ struct Thing {
     hash: Option<String>,
 }
 
-#[async_trait]
+#[async_trait(?Send)]
 impl Kind for Thing {
     type Context = ();
 

@@ -25,7 +25,7 @@ struct Thing {
     parent: String,
 }
 
-#[async_trait]
+#[async_trait(?Send)]
 impl Kind for Thing {
     type Context = Script;
 

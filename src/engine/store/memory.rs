@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use async_trait::async_trait;
+use futures::future::LocalBoxFuture;
 use jiff::{SignedDuration, Timestamp};
 use parking_lot::Mutex;
 
@@ -56,8 +57,8 @@ impl Store for MemoryStore {
         Ok(keys.cloned().collect())
     }
 
-    async fn prepare(&self) -> Result<()> {
-        Ok(())
+    fn prepare(&self) -> LocalBoxFuture<'_, Result<()>> {
+        Box::pin(async { Ok(()) })
     }
 
     async fn put(&self, key: &str, bytes: &[u8], expected: Option<&str>) -> Result<Option<String>> {

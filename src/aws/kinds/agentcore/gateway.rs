@@ -30,7 +30,7 @@ pub struct Gateway {
     pub tags: Tags,
 }
 
-#[async_trait]
+#[async_trait(?Send)]
 impl Kind for Gateway {
     type Context = Aws;
 

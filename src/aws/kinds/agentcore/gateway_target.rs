@@ -37,7 +37,7 @@ pub struct GatewayTarget {
     pub pass_user: bool,
 }
 
-#[async_trait]
+#[async_trait(?Send)]
 impl Kind for GatewayTarget {
     type Context = Aws;
 

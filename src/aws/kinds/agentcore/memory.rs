@@ -35,7 +35,7 @@ pub enum Strategy {
     UserPreference,
 }
 
-#[async_trait]
+#[async_trait(?Send)]
 impl Kind for Memory {
     type Context = Aws;
 

@@ -28,7 +28,7 @@ pub struct OauthProvider {
     pub tags: Tags,
 }
 
-#[async_trait]
+#[async_trait(?Send)]
 impl Kind for OauthProvider {
     type Context = Aws;
 

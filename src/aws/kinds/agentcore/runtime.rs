@@ -51,7 +51,7 @@ pub struct Runtime {
     pub tags: Tags,
 }
 
-#[async_trait]
+#[async_trait(?Send)]
 impl Kind for Runtime {
     type Context = Aws;
 

@@ -19,7 +19,7 @@ pub struct RuntimeEndpoint {
     pub version: String,
 }
 
-#[async_trait]
+#[async_trait(?Send)]
 impl Kind for RuntimeEndpoint {
     type Context = Aws;
 

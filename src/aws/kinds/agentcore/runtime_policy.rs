@@ -28,7 +28,7 @@ pub struct RuntimePolicy {
     pub denied: Vec<String>,
 }
 
-#[async_trait]
+#[async_trait(?Send)]
 impl Kind for RuntimePolicy {
     type Context = Aws;
 

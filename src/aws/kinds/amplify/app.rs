@@ -21,7 +21,7 @@ pub struct AmplifyApp {
     pub tags: Tags,
 }
 
-#[async_trait]
+#[async_trait(?Send)]
 impl Kind for AmplifyApp {
     type Context = Aws;
 

@@ -13,7 +13,7 @@ pub struct AmplifyBranch {
     pub tags: Tags,
 }
 
-#[async_trait]
+#[async_trait(?Send)]
 impl Kind for AmplifyBranch {
     type Context = Aws;
 

@@ -36,7 +36,7 @@ pub struct SiteContent {
     pub settings: Value,
 }
 
-#[async_trait]
+#[async_trait(?Send)]
 impl Kind for SiteContent {
     type Context = Aws;
 

@@ -27,7 +27,7 @@ pub struct RestApi {
     pub tags: Tags,
 }
 
-#[async_trait]
+#[async_trait(?Send)]
 impl Kind for RestApi {
     type Context = Aws;
 

@@ -56,7 +56,7 @@ impl AppClient {
     }
 }
 
-#[async_trait]
+#[async_trait(?Send)]
 impl Kind for AppClient {
     type Context = Aws;
 

@@ -12,7 +12,7 @@ pub struct LoginBranding {
     pub client_id: String,
 }
 
-#[async_trait]
+#[async_trait(?Send)]
 impl Kind for LoginBranding {
     type Context = Aws;
 

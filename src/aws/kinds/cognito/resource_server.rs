@@ -14,7 +14,7 @@ pub struct ResourceServer {
     pub scopes: BTreeMap<String, String>,
 }
 
-#[async_trait]
+#[async_trait(?Send)]
 impl Kind for ResourceServer {
     type Context = Aws;
 

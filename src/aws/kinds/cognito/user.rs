@@ -11,7 +11,7 @@ pub struct User {
     pub email: String,
 }
 
-#[async_trait]
+#[async_trait(?Send)]
 impl Kind for User {
     type Context = Aws;
 

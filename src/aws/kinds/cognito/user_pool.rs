@@ -25,7 +25,7 @@ pub struct UserPool {
     pub tags: Tags,
 }
 
-#[async_trait]
+#[async_trait(?Send)]
 impl Kind for UserPool {
     type Context = Aws;
 

@@ -16,7 +16,7 @@ pub struct UserPoolDomain {
     pub prefix: String,
 }
 
-#[async_trait]
+#[async_trait(?Send)]
 impl Kind for UserPoolDomain {
     type Context = Aws;
 

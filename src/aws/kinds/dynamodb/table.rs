@@ -32,7 +32,7 @@ pub struct Table {
     pub tags: Tags,
 }
 
-#[async_trait]
+#[async_trait(?Send)]
 impl Kind for Table {
     type Context = Aws;
 

@@ -21,7 +21,7 @@ pub struct SecurityGroup {
     pub tags: Tags,
 }
 
-#[async_trait]
+#[async_trait(?Send)]
 impl Kind for SecurityGroup {
     type Context = Aws;
 

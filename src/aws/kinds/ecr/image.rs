@@ -31,7 +31,7 @@ pub struct Image {
     pub source_hash: String,
 }
 
-#[async_trait]
+#[async_trait(?Send)]
 impl Kind for Image {
     type Context = Aws;
 

@@ -12,7 +12,7 @@ pub struct LifecyclePolicy {
     pub keep_images: u64,
 }
 
-#[async_trait]
+#[async_trait(?Send)]
 impl Kind for LifecyclePolicy {
     type Context = Aws;
 

@@ -13,7 +13,7 @@ pub struct Repository {
     pub tags: Tags,
 }
 
-#[async_trait]
+#[async_trait(?Send)]
 impl Kind for Repository {
     type Context = Aws;
 

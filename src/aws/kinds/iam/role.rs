@@ -24,7 +24,7 @@ pub struct Role {
     pub tags: Tags,
 }
 
-#[async_trait]
+#[async_trait(?Send)]
 impl Kind for Role {
     type Context = Aws;
 

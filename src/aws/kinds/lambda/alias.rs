@@ -13,7 +13,7 @@ pub struct Alias {
     pub version: String,
 }
 
-#[async_trait]
+#[async_trait(?Send)]
 impl Kind for Alias {
     type Context = Aws;
 

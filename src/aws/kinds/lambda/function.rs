@@ -53,7 +53,7 @@ pub struct FunctionCode {
     pub sha256: String,
 }
 
-#[async_trait]
+#[async_trait(?Send)]
 impl Kind for Function {
     type Context = Aws;
 

@@ -15,7 +15,7 @@ pub struct Permission {
     pub source_arn: String,
 }
 
-#[async_trait]
+#[async_trait(?Send)]
 impl Kind for Permission {
     type Context = Aws;
 

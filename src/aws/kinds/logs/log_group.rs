@@ -16,7 +16,7 @@ pub struct LogGroup {
     pub tags: Tags,
 }
 
-#[async_trait]
+#[async_trait(?Send)]
 impl Kind for LogGroup {
     type Context = Aws;
 

@@ -28,7 +28,7 @@ pub struct CodeObject {
     pub source_hash: String,
 }
 
-#[async_trait]
+#[async_trait(?Send)]
 impl Kind for CodeObject {
     type Context = Aws;
 

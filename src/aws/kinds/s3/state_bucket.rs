@@ -18,7 +18,7 @@ pub struct StateBucket {
     pub tags: Tags,
 }
 
-#[async_trait]
+#[async_trait(?Send)]
 impl Kind for StateBucket {
     type Context = Aws;
 

@@ -25,7 +25,7 @@ pub struct Schedule {
     pub input: String,
 }
 
-#[async_trait]
+#[async_trait(?Send)]
 impl Kind for Schedule {
     type Context = Aws;
 

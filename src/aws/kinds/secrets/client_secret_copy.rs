@@ -24,7 +24,7 @@ pub struct ClientSecretCopy {
     pub tags: Tags,
 }
 
-#[async_trait]
+#[async_trait(?Send)]
 impl Kind for ClientSecretCopy {
     type Context = Aws;
 

@@ -12,7 +12,7 @@ pub struct Parameter {
     pub tags: Tags,
 }
 
-#[async_trait]
+#[async_trait(?Send)]
 impl Kind for Parameter {
     type Context = Aws;
 
