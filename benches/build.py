@@ -7,6 +7,7 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -26,6 +27,12 @@ IMAGE_AND_RUNTIME = {
     "CompleteLayerUpload",
     "PutImage",
     "UpdateAgentRuntime",
+}
+# The new agent's endpoint with its policy and logs, and the bridge version that names it.
+SWITCH = {
+    *("CreateAgentRuntimeEndpoint", "UpdateAgentRuntimeEndpoint", "PutResourcePolicy"),
+    *("CreateLogGroup", "PutRetentionPolicy", "TagResource"),
+    *("UpdateFunctionConfiguration", "PublishVersion", "UpdateAlias"),
 }
 PEER = (
     "uv pip install --quiet --target packages --python-platform aarch64-manylinux_2_28"
@@ -139,7 +146,7 @@ def one_line_change(stack: Stack) -> list[Figure]:
     written = {call["operation"] for call in stack.emulator.writes(mark) if call["service"] != "s3"}
     if not written >= IMAGE_AND_RUNTIME or not sent or stack.built() == built:
         raise RuntimeError(f"the change was not deployed: {written}")
-    others = sorted(written - IMAGE_AND_RUNTIME)
+    others = sorted(written - IMAGE_AND_RUNTIME - SWITCH)
     return [
         figure("Redeploy of one line: sent to ECR", sent / 1000, "KB", full, 100),
         figure("Redeploy of one line: layers built", len(stack.built() - built), "", "the code's", 1),
@@ -147,7 +154,7 @@ def one_line_change(stack: Stack) -> list[Figure]:
             "Redeploy of one line: other writes",
             len(others),
             "operations",
-            " ".join(["the image, the runtime and the state", *others]),
+            " ".join(["the image, the runtime, the switch and the state", *others]),
             0,
         ),
     ]
@@ -161,6 +168,57 @@ def swap(stack: Stack) -> Figure:
     cost = stack.deploy({"PATH": ""}, pattern="strands", source=None)
     against = f"a whole deploy of {cost.seconds:.2f} s"
     return figure("Swap back to a pattern: layers built", len(stack.built() - built), "", against, 0)
+
+
+def member_edit(stack: Stack) -> list[Figure]:
+    """A uv workspace in which the agent uses one of two members."""
+
+    def project(name: str, more: str) -> str:
+        return f"[project]\nname = '{name}'\nversion = '1'\n{more}"
+
+    backend = "[build-system]\nrequires = ['uv_build']\nbuild-backend = 'uv_build'"
+    uses = "dependencies = ['used']\n[tool.uv.sources]\nused = { workspace = true }"
+    files = {
+        "pyproject.toml": "[tool.uv.workspace]\nmembers = ['*']",
+        "agent/agent.py": SERVER,
+        "agent/pyproject.toml": project("agent", uses),
+    }
+    for name in ["used", "unused"]:
+        files |= {f"{name}/pyproject.toml": project(name, backend), f"{name}/src/{name}/__init__.py": ""}
+    workspace = write(stack.folder / "workspace", files)
+    stack.deploy(source="workspace/agent")
+    figures = []
+    for name, layers, which in [("unused", 0, "none"), ("used", 1, "the dependencies'")]:
+        built = stack.built()
+        write(workspace, {f"{name}/src/{name}/__init__.py": "EDITED = True"})
+        stack.deploy(source="workspace/agent")
+        count = len(stack.built() - built)
+        figures.append(
+            figure(f"Edit to a workspace member that is {name}: layers built", count, "", which, layers)
+        )
+    return figures
+
+
+def bytecode(stack: Stack) -> Figure:
+    """The Strands agent's imports, with this machine's Python and packages."""
+    folder = stack.folder / "bytecode"
+    subprocess.run(
+        [BINARY, "init", folder, "--pattern", "strands", "--name", "new"], check=True, capture_output=True
+    )
+    install = ["uv", "pip", "install", "--quiet", "--python", sys.executable, "--link-mode=copy"]
+    subprocess.run([*install, "--target=.", "-r", "requirements.txt"], cwd=folder / "agent", check=True)
+
+    def start(*flags: str) -> float:
+        began = time.perf_counter()
+        command = [sys.executable, "-S", *flags, "-c", "import agent"]
+        subprocess.run(command, cwd=folder / "agent", env=stack.emulator.env, check=True)
+        return time.perf_counter() - began
+
+    without = min(start("-B") for _ in range(ROUNDS))
+    start()
+    compiled = min(start() for _ in range(ROUNDS))
+    against = f"with bytecode: {without:.1f} s against {compiled:.1f} s"
+    return figure("The Strands agent's start, with no bytecode", without / compiled, "x", against, None)
 
 
 def parlant(stack: Stack) -> Figure:
@@ -192,4 +250,5 @@ def many_files(stack: Stack) -> list[Figure]:
 def measure() -> list[Figure]:
     figures = [cold_build()]
     with deployed() as stack:
-        return [*figures, *one_line_change(stack), swap(stack), *many_files(stack), parlant(stack)]
+        figures += [*one_line_change(stack), swap(stack), *member_edit(stack), bytecode(stack)]
+        return [*figures, *many_files(stack), parlant(stack)]

@@ -43,6 +43,11 @@ pub fn package_of(name: &str) -> &str {
     end.map_or(name, |(end, _)| &name[..start + end])
 }
 
+/// The outermost package that a file lies in.
+pub fn top_package_of(name: &str) -> &str {
+    package_of(name.split("node_modules/").next().unwrap_or(name))
+}
+
 /// Refuses any binary for another platform among the user's own files.
 pub fn check_code(tree: &Tree) -> Result<()> {
     for (name, file) in tree.iter() {

@@ -1,5 +1,7 @@
 //! Code and its dependencies, each packed and cached by itself, then joined into one artifact.
 
+use std::collections::HashSet;
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -32,6 +34,8 @@ pub struct OwnCode {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub with_logins: Vec<String>,
     pub compilation: Option<node::Compilation>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub package: Option<python::OwnPackage>,
     /// Added last.
     pub launcher: Tree,
     pub entry: EntryFile,
@@ -97,20 +101,30 @@ pub struct Dependencies {
     pub installer: Installer,
     /// Ignore patterns, below `site-packages/` or `node_modules/`.
     pub pruned: Vec<String>,
+    /// On this machine, stands in for the SDK that Lambda has. The project's own packages win.
+    pub provided: Option<Installer>,
 }
 
 #[derive(Serialize)]
 pub enum Installer {
-    Python(python::PythonPackages),
-    Node(node::NodePackages),
+    SitePackages(python::PythonPackages),
+    NodeModules(node::NodePackages),
 }
 
 impl Installer {
     /// The folder that ignore patterns name.
     pub fn folder(&self) -> &'static str {
         match self {
-            Self::Python(_) => "site-packages",
-            Self::Node(_) => node::MODULES,
+            Self::SitePackages(_) => "site-packages",
+            Self::NodeModules(_) => node::MODULES,
+        }
+    }
+
+    /// The contents of that folder. They lie in `scratch`.
+    async fn install(&self, context: &BuildContext, scratch: &Path) -> Result<Tree> {
+        match self {
+            Self::SitePackages(packages) => Box::pin(packages.install(context, scratch)).await,
+            Self::NodeModules(packages) => Box::pin(packages.install(context, scratch)).await,
         }
     }
 }
@@ -186,6 +200,7 @@ impl Package {
         let OwnCode {
             files: sources,
             compilation,
+            package,
             launcher,
             entry,
             ..
@@ -202,18 +217,23 @@ impl Package {
                 (output, Some(lock))
             }
         };
+        let scratch = context.cache.scratch()?;
+        if let Some(package) = package {
+            let mut installed = Box::pin(package.install(context, sources, scratch.path())).await?;
+            files.append(&mut installed);
+        }
         files.extend(
             launcher
                 .iter()
                 .map(|(name, file)| (name.clone(), file.clone())),
         );
         // Locks can outweigh the code, and an installer's settings can hold a token.
-        let used_up = [python::UV_LOCK, python::STANDARD_LOCK, "uv.toml"]
+        let used_up = python::Manifest::LOCKS
+            .map(python::Manifest::file)
             .into_iter()
-            .chain(python::OTHER_LOCKS)
-            .chain(node::NPM_LOCKS)
-            .chain(node::OTHER_LOCKS)
-            .chain([".npmrc", ".yarnrc.yml"]);
+            .chain(node::LOCKS.map(|(lock, _)| lock))
+            .chain(node::BUN_LOCKS)
+            .chain(["uv.toml", ".npmrc", ".yarnrc.yml"]);
         for name in used_up.filter(|name| !sources.brings_back(name)) {
             files.remove(name);
         }
@@ -222,7 +242,7 @@ impl Package {
         let package = self.clone();
         context
             .on_thread(move |cache, stop| {
-                let _lock = lock;
+                let _held = (lock, scratch);
                 if package.target == BuildTarget::LinuxArm64
                     && package.destination != Destination::Amplify
                 {
@@ -246,25 +266,22 @@ impl Package {
         context: &BuildContext,
         dependencies: &Dependencies,
     ) -> Result<Packed> {
-        let scratch = context.cache.scratch()?;
-        let (mut tree, folder) = match &dependencies.installer {
-            Installer::Python(packages) => (
-                packages.install(context, scratch.path()).await?,
-                image::PACKAGES_FOLDER,
-            ),
-            Installer::Node(packages) => (
-                packages
-                    .install(context, scratch.path())
-                    .await?
-                    .under(node::MODULES),
-                image::APP_FOLDER,
-            ),
-        };
+        let scratch = [context.cache.scratch()?, context.cache.scratch()?];
+        let mut tree = dependencies
+            .installer
+            .install(context, scratch[0].path())
+            .await?;
+        if let Some(provided) = &dependencies.provided {
+            let mut provided = provided.install(context, scratch[1].path()).await?;
+            let own: HashSet<_> = tree
+                .keys()
+                .map(|name| native::top_package_of(name))
+                .collect();
+            provided.retain(|name, _| !own.contains(native::top_package_of(name)));
+            tree.append(&mut provided);
+        }
         let pruned = source::patterns("".as_ref(), dependencies.pruned.iter().map(String::as_str));
-        let prefix = match dependencies.installer {
-            Installer::Python(_) => format!("{}/", dependencies.installer.folder()),
-            Installer::Node(_) => String::new(),
-        };
+        let named = dependencies.installer.folder();
         context.report("packing the dependencies");
         let (format, target) = (self.format(), self.target);
         context
@@ -272,9 +289,15 @@ impl Package {
                 let _scratch = scratch;
                 tree.retain(|name, _| {
                     !pruned
-                        .matched_path_or_any_parents(format!("{prefix}{name}"), false)
+                        .matched_path_or_any_parents(format!("{named}/{name}"), false)
                         .is_ignore()
                 });
+                let mut folder = image::PACKAGES_FOLDER;
+                if named == node::MODULES {
+                    (tree, folder) = (tree.under(node::MODULES), image::APP_FOLDER);
+                    node::check_compiled(&tree)?;
+                    node::add_commands(&mut tree)?;
+                }
                 if target == BuildTarget::LinuxArm64 {
                     native::prune_packages(&mut tree)?;
                 }

@@ -154,7 +154,7 @@ pub struct Planned {
     pub warnings: Vec<String>,
     /// What a build needs on this machine, unless the artifact is cached.
     pub prerequisites: Vec<Prerequisite>,
-    /// The folders whose files went into the hash.
+    /// The folders whose files went into the hash, and single files from outside them.
     pub folders: Vec<PathBuf>,
     /// The SHA-256 of each of those files, by its path from the source folder.
     pub files: BTreeMap<String, String>,

@@ -79,6 +79,23 @@ pub async fn run(name: &str, command: &mut Command) -> Result<String> {
     }
 }
 
+/// Runs a program to its end and gives all that it wrote to standard output.
+pub async fn run_for_output(name: &str, command: &mut Command) -> Result<String> {
+    tracing::debug!("running {name}");
+    command
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
+    let (child, _group) = platform::spawn_group(command.env("NO_COLOR", "1"))
+        .with_context(|| format!("could not start {name}"))?;
+    let output = child.wait_with_output().await?;
+    if !output.status.success() {
+        let said = without_logins(String::from_utf8_lossy(&output.stderr).trim()).into_owned();
+        return Err(anyhow!(said).context(format!("{name} failed ({})", output.status)));
+    }
+    Ok(String::from_utf8(output.stdout)?)
+}
+
 async fn last_lines(stdout: ChildStdout, stderr: ChildStderr) -> io::Result<String> {
     let codec = AnyDelimiterCodec::new(b"\r\n".to_vec(), Vec::new());
     let mut lines = stream::select(
@@ -86,6 +103,8 @@ async fn last_lines(stdout: ChildStdout, stderr: ChildStderr) -> io::Result<Stri
         FramedRead::new(stderr, codec),
     );
     let mut last = VecDeque::new();
+    // uv names what failed before it quotes a compiler at length.
+    let mut first_error = None;
     while let Some(line) = lines.next().await {
         let line = line.map_err(io::Error::other)?;
         let line = String::from_utf8_lossy(&line);
@@ -93,10 +112,12 @@ async fn last_lines(stdout: ChildStdout, stderr: ChildStderr) -> io::Result<Stri
         if !line.trim().is_empty() {
             tracing::debug!("{line}");
             if last.len() == LINES_KEPT {
-                last.pop_front();
+                let dropped = last.pop_front();
+                first_error =
+                    first_error.or(dropped.filter(|line: &String| line.starts_with("error:")));
             }
             last.push_back(line.chars().take(MAX_LINE_CHARS).collect::<String>());
         }
     }
-    Ok(last.iter().join("\n"))
+    Ok(first_error.iter().chain(&last).join("\n"))
 }

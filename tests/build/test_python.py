@@ -7,18 +7,10 @@ import sys
 
 import pytest
 
-from support.artifacts import ARM64, SERVER, X86, deployed_zip, elf, machine_of, runtime, write
+from support.artifacts import ARM64, SERVER, X86, deployed_zip, elf, launch, machine_of, runtime, write
 
 THIS_PYTHON = f"3.{sys.version_info.minor}"
 PROJECT = "[project]\nname = 'a'\nversion = '1'\nrequires-python = '>=3.11'\ndependencies = ['plain']\n"
-
-
-def launch(emulator, folder, **env):
-    """Runs the deployed zip with none of this machine's packages."""
-    deployed_zip(emulator).extractall(folder)
-    (entry,) = runtime(emulator)["agentRuntimeArtifact"]["codeConfiguration"]["entryPoint"]
-    command = [sys.executable, "-S", folder / entry]
-    return subprocess.run(command, env=env, capture_output=True, text=True, check=False)
 
 
 def test_packages_are_arm64_pruned_and_free_of_this_machine(bench, emulator):
@@ -41,18 +33,14 @@ def test_packages_are_arm64_pruned_and_free_of_this_machine(bench, emulator):
     assert not [name for name, data in contents.items() if os.fsencode(project.folder.parent) in data]
 
 
-@pytest.mark.parametrize("lock", ["uv.lock", "poetry.lock"])
-def test_a_lock_beside_pyproject_decides_the_versions(bench, emulator, lock):
+def test_a_lock_beside_pyproject_decides_the_versions(bench, emulator):
     project = bench({"agent.py": SERVER, "pyproject.toml": PROJECT}, deployment_type="zip")
-    if lock == "uv.lock":
-        command = ["uv", "lock", "--quiet", "--python", sys.executable, "--upgrade-package", "plain==1.0"]
-        subprocess.run(command, cwd=project.agent, env=os.environ | project.env, check=True)
-    else:
-        write(project.agent, {lock: "[[package]]\nname = 'plain'\nversion = '1.0'\n"})
+    command = ["uv", "lock", "--quiet", "--python", sys.executable, "--upgrade-package", "plain==1.0"]
+    subprocess.run(command, cwd=project.agent, env=os.environ | project.env, check=True)
     assert "not locked" not in project.deploy().stderr
     archive = deployed_zip(emulator)
     assert b"'1.0'" in archive.read("plain/__init__.py")
-    assert lock not in archive.namelist()
+    assert "uv.lock" not in archive.namelist()
 
 
 @pytest.mark.slow

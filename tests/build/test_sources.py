@@ -115,7 +115,7 @@ def test_a_bad_link_is_named(bench, target, fault):
         ({"agent.ts": ""}, {"entrypoint": "agent.ts"}, "add a `build` script"),
         ({"package.json": "{"}, {}, r"package\.json is not valid"),
         ({"agent.py": SERVER, "pyproject.toml": "["}, {}, r"pyproject\.toml is not valid"),
-        ({"agent.py": SERVER, "requirements.txt": "-r ../base.txt"}, {}, r"base\.txt is not among"),
+        ({"agent.py": SERVER, "requirements.txt": "-r ../base.txt"}, {}, r"base\.txt is missing"),
         ({"Dockerfile": ""}, {"entrypoint": "Dockerfile", "deployment_type": "zip"}, "zip"),
         ({"Dockerfile": ""}, {"python_version": "3.12"}, "Dockerfile decides the base image"),
         ({"agent.js": ""}, {"environment": {"KEY": {"secret": "k"}}}, "npm install @aws-sdk/client-secrets"),

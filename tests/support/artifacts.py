@@ -5,6 +5,7 @@ import io
 import json
 import struct
 import subprocess
+import sys
 import zipfile
 from pathlib import Path
 
@@ -73,6 +74,21 @@ def deployed_zip(emulator):
     place = runtime(emulator)["agentRuntimeArtifact"]["codeConfiguration"]["code"]["s3"]
     body = emulator.client("s3").get_object(Bucket=place["bucket"], Key=place["prefix"])["Body"]
     return zipfile.ZipFile(io.BytesIO(body.read()))
+
+
+def unzip_deployed(emulator, folder):
+    """With the modes that AWS keeps and `extractall` drops."""
+    archive = deployed_zip(emulator)
+    for entry in archive.infolist():
+        Path(archive.extract(entry, folder)).chmod(entry.external_attr >> 16)
+
+
+def launch(emulator, folder, **env):
+    """Runs the deployed zip with none of this machine's packages."""
+    unzip_deployed(emulator, folder)
+    (entry,) = runtime(emulator)["agentRuntimeArtifact"]["codeConfiguration"]["entryPoint"]
+    command = [sys.executable, "-S", folder / entry]
+    return subprocess.run(command, env=env, capture_output=True, text=True, check=False)
 
 
 class DeployedImage:

@@ -66,7 +66,9 @@ async function keepSessionsFromRepeating() {
 async function launch() {
   const { default: Module } = await import("node:module");
   const path = await import("node:path");
-  const entry = path.join(path.dirname(process.argv[1]), ENTRYPOINT);
+  const root = path.dirname(process.argv[1]);
+  const entry = path.join(root, ENTRYPOINT);
+  process.env.PATH = [path.join(root, "node_modules/.bin"), process.env.PATH].join(path.delimiter);
 
   if (process.platform === "linux") await keepSessionsFromRepeating();
   Module.syncBuiltinESMExports();

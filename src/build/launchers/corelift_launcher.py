@@ -2,6 +2,7 @@
 
 import json
 import os
+import pkgutil
 import random
 import runpy
 import site
@@ -69,6 +70,14 @@ def set_search_path() -> None:
         sys.path.insert(1, str(ROOT / "src"))
 
 
+def put_commands_on_path() -> None:
+    """The dependencies' commands are scripts for `python3`, and must find the packages too."""
+    folders = [str(ROOT), *filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))]
+    commands = [*(str(Path(folder, "bin")) for folder in folders), str(Path(sys.executable).parent)]
+    os.environ["PATH"] = os.pathsep.join([*commands, os.environ.get("PATH", os.defpath)])
+    os.environ["PYTHONPATH"] = os.pathsep.join([str(ROOT / "src"), *folders])
+
+
 def fetch(reference: dict[str, str]) -> str:
     import boto3
 
@@ -102,6 +111,8 @@ def start_tracing() -> None:
 
 
 def run_agent() -> None:
+    if ":" in ENTRYPOINT:
+        sys.exit(pkgutil.resolve_name(ENTRYPOINT)())
     entry = ROOT / ENTRYPOINT
     top = entry.parent
     while top != ROOT and (top / "__init__.py").exists():
@@ -118,6 +129,7 @@ def run_agent() -> None:
 if __name__ == "__main__":
     keep_sessions_from_repeating()
     set_search_path()
+    put_commands_on_path()
     load_secrets()
     if os.environ.get("AGENT_OBSERVABILITY_ENABLED") == "true":
         start_tracing()

@@ -1,6 +1,11 @@
 // @ts-check
 // Added by corelift: loads the tool's handler, and lets a release check that without calling it.
 import { existsSync } from "node:fs";
+import { delimiter } from "node:path";
+import { fileURLToPath } from "node:url";
+
+const commands = fileURLToPath(new URL("node_modules/.bin", import.meta.url));
+process.env.PATH = [commands, process.env.PATH].join(delimiter);
 
 const HANDLER = "{handler}";
 const base = HANDLER.slice(0, HANDLER.lastIndexOf("."));

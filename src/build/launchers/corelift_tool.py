@@ -1,7 +1,14 @@
 """Added by corelift: loads the tool's handler, and lets a release check that without calling it."""
 
 import importlib
+import os
+from pathlib import Path
 from typing import Any
+
+ROOT = Path(__file__).parent
+# The dependencies' commands are scripts for `python3`, and must find the packages too.
+os.environ["PATH"] = os.pathsep.join([str(ROOT / "bin"), os.environ["PATH"]])
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
 
 MODULE, _, NAME = "{handler}".rpartition(".")
 tool = getattr(importlib.import_module(MODULE.replace("/", ".")), NAME)

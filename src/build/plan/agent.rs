@@ -3,13 +3,14 @@
 use anyhow::Result;
 use itertools::Itertools;
 
+use super::python::{DEFAULT_PYTHON, own_package};
 use super::{BuildJob, Draft, inside, relative_name};
 use crate::build::image::{Assembly, Dockerfile, RegistryImage};
 use crate::build::limits::Destination;
-use crate::build::node::{Compilation, PACKAGE, PackageJson};
+use crate::build::node::{Compilation, NodeProject, PACKAGE, PackageJson};
 use crate::build::package::{Dependencies, EntryFile, OwnCode, Package};
-use crate::build::python::{self, Requirements};
-use crate::build::source::{File, Tree};
+use crate::build::python::{self, OwnPackage, PYPROJECT, Pyproject, PythonTarget, Requirements};
+use crate::build::source::{File, InputFinder, Tree};
 use crate::build::{AgentRecipe, BuildTarget, LanguageRuntime, Packaging};
 use crate::hint::problem;
 
@@ -48,6 +49,7 @@ const NAME_THE_ENTRY: &str = "set `backend.entrypoint` to the file that starts t
 struct Language {
     runtime: LanguageRuntime,
     compilation: Option<Compilation>,
+    package: Option<OwnPackage>,
     dependencies: Option<Dependencies>,
 }
 
@@ -57,7 +59,7 @@ impl Draft<'_> {
         let mut files = self.read(source)?;
         let is_fast = self.add_siblings(source, &mut files)?;
 
-        let entry = match &agent.entrypoint {
+        let mut entry = match &agent.entrypoint {
             Some(path) => inside(source, ENTRY_POINT, path)?,
             // FAST's Dockerfiles expect the whole repository as their context.
             None => usual_entry(
@@ -65,15 +67,21 @@ impl Draft<'_> {
                 !is_fast && matches!(agent.packaging, Packaging::Image { .. }),
             )?,
         };
+        let script = declared_script(agent, &files, &entry)?;
+        if let Some(function) = &script {
+            entry = module_file(&files, function);
+        }
         let required = EntryFile {
             any_of: vec![entry.clone()],
             role: ENTRY_POINT,
             next_step: NAME_THE_ENTRY,
         };
+        self.warn_of_crlf(source, &files, &required.any_of)?;
         let language = if entry.ends_with(".py") {
-            self.python_agent(agent, &files, is_fast)?
+            let near = if script.is_some() { PYPROJECT } else { &entry };
+            self.python_agent(agent, &files, near, is_fast)?
         } else if NODE_ENDINGS.iter().any(|end| entry.ends_with(end)) {
-            self.node_agent(agent, &files)?
+            self.node_agent(agent, &files, &entry)?
         } else if DOCKERFILES.iter().any(|name| entry.contains(name)) {
             required.check_source(&files, source)?;
             return self.dockerfile(agent, files, entry);
@@ -86,6 +94,7 @@ impl Draft<'_> {
         let Language {
             runtime,
             compilation,
+            package,
             dependencies,
         } = language;
         if compilation.is_none() {
@@ -97,7 +106,10 @@ impl Draft<'_> {
         } else {
             PYTHON_LAUNCHER
         };
-        let text = text.replace("\"{entrypoint}\"", &serde_json::to_string(&entry)?);
+        let text = text.replace(
+            "\"{entrypoint}\"",
+            &serde_json::to_string(&script.unwrap_or(entry))?,
+        );
         let launcher = Tree::from_iter([(name.to_owned(), File::holding(text))]);
         let image = match &agent.packaging {
             Packaging::Zip => None,
@@ -114,6 +126,7 @@ impl Draft<'_> {
         self.planned.runtime = Some(runtime);
         let package = Package {
             code: OwnCode {
+                package,
                 launcher,
                 ..self.own_code(source, files, compilation, required)?
             },
@@ -133,33 +146,39 @@ impl Draft<'_> {
         &mut self,
         agent: &AgentRecipe,
         files: &Tree,
+        entry: &str,
         is_fast: bool,
     ) -> Result<Language> {
-        let requirements = Requirements::of(files)?;
+        let requirements = Requirements::of(&agent.source, files, entry)?;
         let mut extra = Vec::new();
         let fast_extras = FAST_EXTRAS
             .into_iter()
-            .filter(|_| is_fast && !requirements.is_lock());
+            .filter(|_| is_fast && !requirements.is_closed());
         for package in fast_extras.chain(agent.reads_secrets.then_some("boto3")) {
-            if !requirements.names(package)? {
+            if !requirements.facts.names.contains(package) {
                 extra.push(package.to_owned());
             }
         }
-        if requirements.is_lock() && !extra.is_empty() {
+        if requirements.is_closed() && !extra.is_empty() {
             let what = format!(
                 "reading secrets takes boto3, which the lock of {} lacks",
                 agent.source
             );
             return Err(problem(what, "run `uv add boto3` there"));
         }
-        if requirements.is_lock() && !agent.constraints.is_empty() {
+        if requirements.is_closed() && !agent.constraints.is_empty() {
             let what = format!("constraints cannot change the lock of {}", agent.source);
             return Err(problem(
                 what,
                 "put them in pyproject.toml as `tool.uv.constraint-dependencies`, and lock again",
             ));
         }
-        let version = self.python_version(agent.python_version.as_deref(), agent.target)?;
+        let usual = (agent.target == BuildTarget::LinuxArm64).then_some(DEFAULT_PYTHON);
+        let version = self.python_version(
+            agent.python_version.as_deref().or(usual),
+            agent.target,
+            &requirements,
+        )?;
         let platform = if is_alpine(agent) {
             "aarch64-unknown-linux-musl"
         } else {
@@ -169,22 +188,26 @@ impl Draft<'_> {
             requirements,
             extra,
             constraints: agent.constraints.clone(),
-            version: version.clone(),
-            platform: (agent.target == BuildTarget::LinuxArm64).then_some(platform),
+            target: PythonTarget {
+                version: version.clone(),
+                platform: (agent.target == BuildTarget::LinuxArm64).then_some(platform),
+            },
         };
+        let package = own_package(&agent.source, &packages, true);
         let dependencies = self.python_dependencies(&agent.source, files, packages)?;
         Ok(Language {
             runtime: LanguageRuntime::Python(version),
             compilation: None,
+            package,
             dependencies,
         })
     }
 
-    fn node_agent(&mut self, agent: &AgentRecipe, files: &Tree) -> Result<Language> {
-        let package = PackageJson::of(files)?.unwrap_or_default();
+    fn node_agent(&mut self, agent: &AgentRecipe, files: &Tree, entry: &str) -> Result<Language> {
+        let project = NodeProject::of(&agent.source, files, entry)?;
         let lacking = NODE_SECRET_CLIENTS
             .into_iter()
-            .filter(|client| !package.dependencies.contains_key(*client));
+            .filter(|client| !project.package.dependencies.contains_key(*client));
         let lacking = lacking.collect_vec();
         if agent.reads_secrets && !lacking.is_empty() {
             let what = format!(
@@ -196,14 +219,14 @@ impl Draft<'_> {
                 format!("run `npm install {}` there", lacking.join(" ")),
             ));
         }
-        let packages = package.to_run(
-            files,
+        let packages = project.to_run(
             agent.target,
             if is_alpine(agent) { "musl" } else { "glibc" },
-        );
+        )?;
         Ok(Language {
             runtime: LanguageRuntime::Node,
-            compilation: self.npm_build(&agent.source, files, &package, ""),
+            compilation: self.npm_build(&agent.source, &project, "")?,
+            package: None,
             dependencies: self.node_dependencies(&agent.source, files, packages)?,
         })
     }
@@ -274,6 +297,41 @@ fn usual_entry(files: &Tree, may_use_dockerfile: bool) -> Result<String> {
     Ok(declared
         .or_else(|| first(&NODE_ENTRIES))
         .unwrap_or_else(|| usual.to_owned()))
+}
+
+/// The `module:function` of the script that the config names. With no `entry` file and no name,
+/// that of the project's only script.
+fn declared_script(agent: &AgentRecipe, files: &Tree, entry: &str) -> Result<Option<String>> {
+    if files.has(entry) && (agent.entrypoint.is_none() || entry.contains('.')) {
+        return Ok(None);
+    }
+    let finder = InputFinder::new(&agent.source, files)?;
+    let project = Pyproject::read(&finder, finder.root())?;
+    let scripts = project.scripts().into_iter();
+    let named = scripts.filter(|(name, _)| {
+        agent
+            .entrypoint
+            .as_deref()
+            .is_none_or(|wanted| wanted == *name)
+    });
+    let function = named
+        .exactly_one()
+        .ok()
+        .and_then(|(_, function)| function.split('[').next());
+    Ok(function.map(|function| function.replace(' ', "")))
+}
+
+/// The file that holds `module:function`, in whichever folder the package is built from.
+fn module_file(files: &Tree, function: &str) -> String {
+    let module = function
+        .split(':')
+        .next()
+        .unwrap_or(function)
+        .replace('.', "/");
+    let ends = [format!("/{module}.py"), format!("/{module}/__init__.py")];
+    let mut names = files.keys();
+    let found = names.find(|name| ends.iter().any(|end| format!("/{name}").ends_with(end)));
+    found.cloned().unwrap_or_else(|| format!("{module}.py"))
 }
 
 /// Alpine has musl in place of glibc, and so needs other binaries.

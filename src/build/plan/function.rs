@@ -2,15 +2,26 @@
 
 use anyhow::{Context, Result};
 
-use super::{Draft, inside};
+use super::python::own_package;
+use super::{Draft, dependencies, inside};
 use crate::build::limits::Destination;
-use crate::build::node::PackageJson;
-use crate::build::package::{Dependencies, EntryFile, Package};
-use crate::build::python::{self, Requirements};
-use crate::build::source::Tree;
+use crate::build::node::{NodeProject, PACKAGE};
+use crate::build::package::{Dependencies, EntryFile, Installer, OwnCode, Package};
+use crate::build::python::{self, OwnPackage, PythonTarget, Requirements};
+use crate::build::source::{File, Tree};
 use crate::build::{BuildTarget, CodeSource, LanguageRuntime, ToolRecipe};
 use crate::hint::Hinted;
 
+/// Every tool's handler on Lambda, which loads the user's.
+pub const TOOL_LAUNCHER: &str = "corelift_tool.handler";
+const PYTHON_LAUNCHER: (&str, &str) = (
+    "corelift_tool.py",
+    include_str!("../launchers/corelift_tool.py"),
+);
+const NODE_LAUNCHER: (&str, &str) = (
+    "corelift_tool.mjs",
+    include_str!("../launchers/corelift_tool.mjs"),
+);
 const ROLE: &str = "the handler's file";
 const NAME_THE_HANDLER: &str = "name the handler as FILE.FUNCTION, such as handler.handler";
 
@@ -29,23 +40,27 @@ impl Draft<'_> {
         let module = inside(source, ROLE, module.hint(NAME_THE_HANDLER)?.0)?;
         let python_file = format!("{}.py", module.replace('.', "/"));
         let node_files = ["js", "mjs", "cjs"].map(|ending| format!("{module}.{ending}"));
-        let package = PackageJson::of(&files)?;
+        let project = NodeProject::of(source, &files, &node_files[0])?;
         let is_node = !files.has(&python_file)
-            && (package.is_some() || node_files.iter().any(|name| files.has(name)));
+            && (files.has(PACKAGE)
+                || project.package.has_build()
+                || node_files.iter().any(|name| files.has(name)));
 
-        let (any_of, compilation, dependencies) = if is_node {
+        let (any_of, compilation, package, dependencies) = if is_node {
             self.planned.runtime = Some(LanguageRuntime::Node);
-            let package = package.unwrap_or_default();
-            let dependencies =
-                self.node_dependencies(source, &files, package.to_run(&files, *target, "glibc"))?;
+            let own = self.node_dependencies(source, &files, project.to_run(*target, "glibc")?)?;
+            let sdk = super::node::lambdas_sdk(&files, &project)?;
             (
                 node_files.to_vec(),
-                self.npm_build(source, &files, &package, ""),
-                dependencies,
+                self.npm_build(source, &project, "")?,
+                None,
+                with_sdk(own, sdk, &files, *target)?,
             )
         } else {
-            (vec![python_file], None, self.python_tool(tool, &files)?)
+            let (package, dependencies) = self.python_tool(tool, &files, &python_file)?;
+            (vec![python_file], None, package, dependencies)
         };
+        self.warn_of_crlf(source, &files, &any_of)?;
         let entry = EntryFile {
             any_of,
             role: ROLE,
@@ -54,8 +69,19 @@ impl Draft<'_> {
         if compilation.is_none() {
             entry.check_source(&files, source)?;
         }
+        let (name, text) = if is_node {
+            NODE_LAUNCHER
+        } else {
+            PYTHON_LAUNCHER
+        };
+        let text = text.replace("\"{handler}\"", &serde_json::to_string(handler)?);
+        let launcher = Tree::from_iter([(name.to_owned(), File::holding(text))]);
         Ok(Package {
-            code: self.own_code(source, files, compilation, entry)?,
+            code: OwnCode {
+                package,
+                launcher,
+                ..self.own_code(source, files, compilation, entry)?
+            },
             dependencies,
             target: *target,
             destination: Destination::Lambda,
@@ -63,8 +89,15 @@ impl Draft<'_> {
         })
     }
 
-    fn python_tool(&mut self, tool: &ToolRecipe, files: &Tree) -> Result<Option<Dependencies>> {
-        let version = self.python_version(tool.python_version.as_deref(), tool.target)?;
+    fn python_tool(
+        &mut self,
+        tool: &ToolRecipe,
+        files: &Tree,
+        entry: &str,
+    ) -> Result<(Option<OwnPackage>, Option<Dependencies>)> {
+        let requirements = Requirements::of(&tool.source, files, entry)?;
+        let version =
+            self.python_version(tool.python_version.as_deref(), tool.target, &requirements)?;
         self.planned.runtime = Some(LanguageRuntime::Python(version.clone()));
         // Before 3.12 Lambda runs on Amazon Linux 2, whose glibc is 2.26.
         let platform = if version.as_str() < "3.12" {
@@ -73,21 +106,26 @@ impl Draft<'_> {
             python::ARM64
         };
         let packages = python::PythonPackages {
-            requirements: Requirements::of(files)?,
+            requirements,
             extra: Vec::new(),
             constraints: Vec::new(),
-            version,
-            platform: (tool.target == BuildTarget::LinuxArm64).then_some(platform),
+            target: PythonTarget {
+                version,
+                platform: (tool.target == BuildTarget::LinuxArm64).then_some(platform),
+            },
         };
-        self.python_dependencies(&tool.source, files, packages)
+        let package = own_package(&tool.source, &packages, false);
+        let sdk = super::python::lambdas_sdk(files, &packages)?;
+        let own = self.python_dependencies(&tool.source, files, packages)?;
+        Ok((package, with_sdk(own, sdk, files, tool.target)?))
     }
 
     /// A bundle of plain JavaScript, so one build serves AWS and the laptop.
     pub(super) fn bridge(&mut self, source: &CodeSource) -> Result<Package> {
         let files = self.read(source)?;
         let next_step = "the bridge's `npm run build` must write dist/index.js";
-        let package = PackageJson::of(&files)?.unwrap_or_default();
-        let compilation = self.npm_build(source, &files, &package, "dist");
+        let compilation =
+            self.npm_build(source, &NodeProject::of(source, &files, PACKAGE)?, "dist")?;
         let compilation = compilation
             .with_context(|| format!("{source} has no `build` script"))
             .hint(next_step)?;
@@ -104,5 +142,19 @@ impl Draft<'_> {
             destination: Destination::Lambda,
             image: None,
         })
+    }
+}
+
+/// Lambda's runtimes come with the AWS SDK, and this machine's do not.
+fn with_sdk(
+    own: Option<Dependencies>,
+    sdk: Option<Installer>,
+    code: &Tree,
+    target: BuildTarget,
+) -> Result<Option<Dependencies>> {
+    let provided = sdk.filter(|_| target == BuildTarget::Host);
+    match own {
+        Some(own) => Ok(Some(Dependencies { provided, ..own })),
+        None => provided.map(|sdk| dependencies(code, sdk)).transpose(),
     }
 }

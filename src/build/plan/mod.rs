@@ -2,10 +2,14 @@
 
 mod agent;
 mod function;
+mod node;
+mod python;
 mod siblings;
 mod site;
 
-use std::collections::{BTreeMap, HashMap};
+pub use function::TOOL_LAUNCHER;
+
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -14,16 +18,11 @@ use parking_lot::Mutex;
 use serde::Serialize;
 
 use super::image::{Dockerfile, RegistryImage};
-use super::node::{self, Compilation, PackageJson};
+use super::node::Compilation;
 use super::package::{Dependencies, EntryFile, Installer, OwnCode, Package};
-use super::source::{self, IGNORE_FILE, Scanned, Tree, secrets};
-use super::{BuildTarget, CodeSource, Planned, Prerequisite, Recipe, digest, prerequisite, python};
+use super::source::{self, IGNORE_FILE, InstallerInputs, Scanned, Tree, secrets};
+use super::{BuildTarget, CodeSource, Planned, Prerequisite, Recipe, digest};
 use crate::hint::problem;
-
-const DEFAULT_PYTHON: &str = "3.13";
-/// The versions that both AgentCore's zips and Lambda run.
-const PYTHONS: [&str; 5] = ["3.10", "3.11", "3.12", "3.13", "3.14"];
-const NPM_BUILD: &str = "npm run build";
 
 /// Serialises to everything that decides the artifact, and to nothing else.
 #[derive(Serialize)]
@@ -48,10 +47,12 @@ impl BuildJob {
             Self::Dockerfile(_) => return vec![Prerequisite::ContainerEngine],
             Self::Copy(..) => return Vec::new(),
         };
-        let runs_npm = |build: &Compilation| build.packages.is_some() || build.command == NPM_BUILD;
+        let runs_npm =
+            |build: &Compilation| build.packages.is_some() || build.command == node::NPM_BUILD;
         match package.dependencies.as_ref().map(|part| &part.installer) {
-            Some(Installer::Python(_)) => vec![Prerequisite::Python],
-            Some(Installer::Node(_)) => vec![Prerequisite::Node],
+            Some(Installer::SitePackages(_)) => vec![Prerequisite::Python],
+            Some(Installer::NodeModules(_)) => vec![Prerequisite::Node],
+            None if package.code.package.is_some() => vec![Prerequisite::Python],
             None if package.code.compilation.as_ref().is_some_and(runs_npm) => {
                 vec![Prerequisite::Node]
             }
@@ -99,13 +100,44 @@ impl Draft<'_> {
             self.planned.folders.push(folder.clone());
         }
         let Scanned { files, secrets } = source::read(source)?;
+        self.warn_of_secrets(source, &secrets);
+        Ok(files)
+    }
+
+    fn warn_of_secrets(&mut self, source: &CodeSource, secrets: &[String]) {
         if !secrets.is_empty() {
             self.planned.warnings.push(format!(
                 "left out of {source}, as secrets: {}; in {IGNORE_FILE}, `!NAME` ships one and `NAME` ends this warning",
-                some_of(&secrets, 30)
+                some_of(secrets, 30)
             ));
         }
-        Ok(files)
+    }
+
+    /// Adds what an installer reads outside the source to what is watched and compared.
+    fn note_inputs(&mut self, source: &CodeSource, inputs: &InstallerInputs) -> Result<()> {
+        self.warn_of_secrets(source, &inputs.secrets);
+        self.planned.folders.extend(inputs.outside.iter().cloned());
+        let mut outside = inputs.files_outside();
+        secrets::remove_logins(&mut outside, &Tree::default())?;
+        self.planned.files.extend(outside.digests());
+        Ok(())
+    }
+
+    /// Linux takes a carriage return for part of the interpreter's name. `entry` is not run that way.
+    fn warn_of_crlf(&mut self, source: &CodeSource, files: &Tree, entry: &[String]) -> Result<()> {
+        let mut scripts = Vec::new();
+        for (name, file) in files.iter().filter(|(name, _)| !entry.contains(name)) {
+            if file.is_script_with_crlf()? {
+                scripts.push(name.clone());
+            }
+        }
+        if !scripts.is_empty() {
+            self.planned.warnings.push(format!(
+                "Linux cannot run {} in {source}, as its lines end in CRLF; save it with LF, and put `* text=auto eol=lf` in .gitattributes",
+                some_of(&scripts, 10)
+            ));
+        }
+        Ok(())
     }
 
     /// `files` as they may leave this machine, and the names of those that had a login.
@@ -134,101 +166,29 @@ impl Draft<'_> {
             files,
             with_logins,
             compilation,
+            package: None,
             launcher: Tree::default(),
             entry,
         })
     }
+}
 
-    fn python_version(&self, asked: Option<&str>, target: BuildTarget) -> Result<String> {
-        if let Some(version) = asked.filter(|version| !PYTHONS.contains(version)) {
-            let next_step = format!("use one of {}, in quotes", PYTHONS.join(", "));
-            return Err(problem(
-                format!("AWS does not run Python {version}"),
-                next_step,
-            ));
-        }
-        if target == BuildTarget::LinuxArm64 {
-            return Ok(asked.unwrap_or(DEFAULT_PYTHON).to_owned());
-        }
-        let (mut known, key) = (self.pythons.0.lock(), asked.map(str::to_owned));
-        if let Some(version) = known.get(&key) {
-            return Ok(version.clone());
-        }
-        Ok(known
-            .entry(key)
-            .or_insert(prerequisite::python(asked)?.version)
-            .clone())
-    }
-
-    fn python_dependencies(
-        &mut self,
-        source: &CodeSource,
-        code: &Tree,
-        packages: python::PythonPackages,
-    ) -> Result<Option<Dependencies>> {
-        let loose = [packages.requirements.unpinned(), packages.extra.clone()].concat();
-        let is_constrained = |name: &String| {
-            packages
-                .constraints
-                .iter()
-                .any(|line| line.starts_with(&format!("{name}==")))
-        };
-        let loose: Vec<_> = loose
-            .into_iter()
-            .filter(|name| !is_constrained(name))
-            .collect();
-        if !loose.is_empty() {
-            self.planned.warnings.push(format!(
-                "the dependencies of {source} are not locked ({}), so two builds may differ; \
-                 `uv pip compile` or `uv lock` writes a lock",
-                some_of(&loose, 3)
-            ));
-        }
-        if packages.requirements.is_empty() && packages.extra.is_empty() {
-            return Ok(None);
-        }
-        dependencies(code, Installer::Python(packages)).map(Some)
-    }
-
-    fn node_dependencies(
-        &mut self,
-        source: &CodeSource,
-        code: &Tree,
-        packages: Option<node::NodePackages>,
-    ) -> Result<Option<Dependencies>> {
-        self.warn_unless_locked(source, packages.as_ref());
-        packages
-            .map(|packages| dependencies(code, Installer::Node(packages)))
-            .transpose()
-    }
-
-    /// `npm run build`, if the project has such a script.
-    fn npm_build(
-        &mut self,
-        source: &CodeSource,
-        code: &Tree,
-        package: &PackageJson,
-        output: &str,
-    ) -> Option<Compilation> {
-        package.scripts.get("build")?;
-        let packages = package.to_build(code);
-        self.warn_unless_locked(source, packages.as_ref());
-        Some(Compilation {
-            command: NPM_BUILD.to_owned(),
-            packages,
-            output: output.to_owned(),
-            environment: BTreeMap::new(),
-        })
-    }
-
-    fn warn_unless_locked(&mut self, source: &CodeSource, packages: Option<&node::NodePackages>) {
-        if packages.is_some_and(|packages| !packages.is_locked()) {
-            self.planned.warnings.push(format!(
-                "the dependencies of {source} are not locked, so two builds may differ; \
-                 `npm install` writes package-lock.json"
-            ));
+/// The words that begin with `start`, in the files with one of these endings.
+fn mentions(code: &Tree, endings: &[&str], start: &str) -> Result<BTreeSet<String>> {
+    let mut words = BTreeSet::new();
+    for file in code
+        .only(|name| endings.iter().any(|end| name.ends_with(end)))
+        .values()
+    {
+        let text = file.text()?;
+        for rest in text.split(start).skip(1) {
+            let end = rest
+                .split(|next: char| !next.is_alphanumeric() && next != '-')
+                .next();
+            words.insert(format!("{start}{}", end.unwrap_or_default()));
         }
     }
+    Ok(words)
 }
 
 fn some_of(names: &[String], most: usize) -> String {
@@ -251,6 +211,7 @@ fn dependencies(code: &Tree, installer: Installer) -> Result<Dependencies> {
     };
     Ok(Dependencies {
         installer,
+        provided: None,
         pruned: rules.lines().filter(prunes).map(str::to_owned).collect(),
     })
 }

@@ -1,12 +1,10 @@
 //! A static site, built or ready.
 
-use std::collections::BTreeMap;
-
 use anyhow::Result;
 
 use super::{Draft, inside};
 use crate::build::limits::Destination;
-use crate::build::node::{Compilation, NPM_LOCKS, OTHER_LOCKS, PackageJson};
+use crate::build::node::{BUN_LOCKS, LOCKS, NodeProject, PACKAGE};
 use crate::build::package::{EntryFile, Package};
 
 use crate::build::{BuildTarget, CodeSource, SiteRecipe};
@@ -22,22 +20,15 @@ impl Draft<'_> {
             .map(|path| inside(source, "the output folder", path))
             .transpose()?;
         let built_to = output.as_deref().unwrap_or("dist");
-        let package = PackageJson::of(&files)?.unwrap_or_default();
+        let project = NodeProject::of(source, &files, PACKAGE)?;
         let mut compilation = match &site.build_command {
-            None => self.npm_build(source, &files, &package, built_to),
+            None => self.npm_build(source, &project, built_to)?,
             Some(command) => {
-                // With another package manager's lock, installing is the command's business.
-                let has = |locks: &[&str]| locks.iter().any(|lock| files.has(lock));
-                let packages = package
-                    .to_build(&files)
-                    .filter(|_| has(&NPM_LOCKS) || !has(&OTHER_LOCKS));
-                self.warn_unless_locked(source, packages.as_ref());
-                Some(Compilation {
-                    command: command.clone(),
-                    packages,
-                    output: built_to.to_owned(),
-                    environment: BTreeMap::new(),
-                })
+                // With only Bun's lock, installing is the command's business.
+                let is_buns = BUN_LOCKS.iter().any(|lock| files.has(lock))
+                    && !LOCKS.iter().any(|(lock, _)| files.has(lock));
+                let packages = if is_buns { None } else { project.to_build()? };
+                Some(self.compilation(source, command, packages, built_to)?)
             }
         };
         let entry = EntryFile {

@@ -43,10 +43,10 @@ pub fn read(source: &CodeSource) -> Result<Scanned> {
     })
 }
 
-/// What a tool left in `folder`, but for the entries in `skip`. Links may lead anywhere in `within`.
-pub fn generated(folder: &Path, within: &Path, skip: &[&str]) -> Result<Tree> {
+/// What a tool left in `folder`, but for the names to `skip`. Links may lead anywhere in `within`.
+pub fn generated(folder: &Path, within: &Path, skip: &dyn Fn(&str) -> bool) -> Result<Tree> {
     let mut scan = Scan::inside(&fs::canonicalize(within)?);
-    scan.skip = skip;
+    scan.skip = Some(skip);
     if folder.is_dir() {
         scan.folder(&fs::canonicalize(folder)?, "", None)?;
     }
@@ -56,7 +56,7 @@ pub fn generated(folder: &Path, within: &Path, skip: &[&str]) -> Result<Tree> {
 #[derive(Default)]
 struct Scan<'a> {
     boundary: PathBuf,
-    skip: &'a [&'a str],
+    skip: Option<&'a dyn Fn(&str) -> bool>,
     open_folders: Vec<PathBuf>,
     entries: usize,
     bytes: u64,
@@ -106,7 +106,7 @@ impl Scan<'_> {
                     format!("rename it, or list it in {IGNORE_FILE}"),
                 ));
             }
-            if self.skip.contains(&name.as_str()) {
+            if self.skip.is_some_and(|skip| skip(&name)) {
                 continue;
             }
             if is_link {

@@ -87,6 +87,13 @@ impl File {
         Ok(MAGIC.iter().any(|magic| head.starts_with(magic)))
     }
 
+    pub fn is_script_with_crlf(&self) -> Result<bool> {
+        let mut start = Vec::new();
+        self.open()?.take(256).read_to_end(&mut start)?;
+        let first_line = start.split(|&byte| byte == b'\n').next();
+        Ok(first_line.is_some_and(|line| line.starts_with(b"#!") && line.ends_with(b"\r")))
+    }
+
     pub fn text(&self) -> Result<String> {
         anyhow::ensure!(self.size <= MAX_TEXT_BYTES, "it is larger than 32 MiB");
         let mut bytes = Vec::new();
@@ -141,6 +148,18 @@ impl Tree {
     pub fn only(&self, keep: impl Fn(&str) -> bool) -> Self {
         let kept = self.iter().filter(|(name, _)| keep(name));
         kept.map(|(name, file)| (name.clone(), file.clone()))
+            .collect()
+    }
+
+    /// The files in `folder`, by their names within it.
+    pub fn below(&self, folder: &str) -> Self {
+        let prefix = if folder.is_empty() {
+            String::new()
+        } else {
+            format!("{folder}/")
+        };
+        let from = self.range(prefix.clone()..);
+        from.map_while(|(name, file)| Some((name.strip_prefix(&prefix)?.to_owned(), file.clone())))
             .collect()
     }
 
