@@ -198,6 +198,7 @@ impl Kind for Runtime {
     async fn retire(&self, cx: &Aws, outputs: &Outputs) -> Result<Option<Pending>> {
         let id = output(outputs, "id")?;
         WAIT.delete(|| look(cx, id, None), delete(cx, id)).await?;
+        LogGroup::delete_unless_managed(cx, log_group(id)).await?;
         Ok(None)
     }
 }

@@ -3,6 +3,7 @@
 use aws_sdk_bedrockagentcorecontrol::operation::get_agent_runtime_endpoint::GetAgentRuntimeEndpointOutput;
 
 use super::common::{self, SERVICE};
+use crate::aws::LogGroup;
 use crate::aws::kinds::prelude::*;
 use crate::engine::Pending;
 
@@ -110,6 +111,7 @@ impl Kind for RuntimeEndpoint {
             .endpoint_name(&self.name)
             .client_token(new_token());
         WAIT.delete(look, send!(request, NOT_YET)).await?;
+        LogGroup::delete_unless_managed(cx, self.log_group()).await?;
         Ok(None)
     }
 }

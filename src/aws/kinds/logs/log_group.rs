@@ -2,6 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 
+use crate::aws::OWNER_TAG;
 use crate::aws::kinds::prelude::*;
 use crate::engine::Pending;
 
@@ -101,6 +102,23 @@ impl Kind for LogGroup {
 }
 
 impl LogGroup {
+    /// For a group that AgentCore made. If a deploy stopped before it took that group over, no
+    /// record leads to it, and it would stay for ever.
+    pub(in crate::aws) async fn delete_unless_managed(cx: &Aws, name: String) -> Result<()> {
+        let group = Self {
+            name,
+            retention_days: None,
+            made_by_service: true,
+            tags: [(OWNER_TAG.to_owned(), String::new())].into(),
+        };
+        match group.read(cx, &Outputs::new()).await? {
+            Some(live) if live.spec.tags.is_empty() && live.spec.retention_days.is_none() => {
+                group.delete(cx, &live.outputs).await
+            }
+            _ => Ok(()),
+        }
+    }
+
     async fn put_retention(&self, cx: &Aws) -> Result<()> {
         let Some(days) = self.retention_days else {
             return send!(
