@@ -74,9 +74,11 @@ pub fn deployer_policy(
     place: &Place,
     resources: &[(&str, &Value)],
     families: &[String],
+    external_secrets: impl IntoIterator<Item = String>,
     read_only: bool,
 ) -> Result<Value> {
-    let mut grants = Vec::new();
+    // AWS signs in to a target's server with the caller's rights.
+    let mut grants = vec![Grant::on("secretsmanager", external_secrets).write("GetSecretValue")];
     let mut arns_by_kind = BTreeMap::<_, Vec<_>>::new();
     for (kind, spec) in resources {
         let own = (described(kind)?.grants)(spec, place)?;

@@ -65,6 +65,17 @@ const BAD_CREDENTIALS: &[Symptom] = &[
 
 pub const DENIED: &[Symptom] = &[("AccessDenied", ""), ("UnauthorizedOperation", "")];
 
+/// A service cannot assume the role that it was given, or that role lacks a right.
+const ROLE_REFUSED: &[Symptom] = &[
+    ("Validation", "role validation failed"),
+    ("Validation", "access denied"),
+    ("Validation", "assumerole"),
+    ("Validation", "assume the role"),
+    ("Validation", "lacks permission"),
+    ("InvalidParameterValue", "cannot be assumed"),
+    ("InvalidParameterValue", "execution role"),
+];
+
 const OVER_QUOTA: &[Symptom] = &[
     ("QuotaExceeded", ""),
     ("LimitExceeded", ""),
@@ -91,6 +102,8 @@ pub enum Outcome {
     Status(u16),
     /// The request may or may not have been acted on.
     NoReply,
+    /// The service acted, and its reply could not be parsed.
+    Unparsed,
     NotSent,
 }
 
@@ -125,7 +138,7 @@ impl Fault {
     pub fn is_uncertain(&self) -> bool {
         matches!(
             self.outcome,
-            Outcome::NoReply | Outcome::Status(408 | 500 | 502..=504)
+            Outcome::NoReply | Outcome::Unparsed | Outcome::Status(408 | 500 | 502..=504)
         ) || self.shows(STALLED_UPLOAD)
     }
 
@@ -142,6 +155,8 @@ impl Fault {
             "delete resources that you no longer use, or raise this quota in the Service Quotas console".into()
         } else if self.outcome == Outcome::NoReply {
             "check your network, proxy and AWS_ENDPOINT_URL, then run the same command again".into()
+        } else if self.outcome == Outcome::Unparsed {
+            "run the same command again; if it lasts, undo what was last changed on this resource outside corelift, or upgrade corelift".into()
         } else if self.is_throttle() || self.is_uncertain() {
             "AWS is busy or having trouble: run the same command again in a few minutes".into()
         } else {
@@ -170,6 +185,7 @@ impl fmt::Display for Fault {
             }
             Outcome::Status(_) => write!(f, "{operation} returned {}", self.code),
             Outcome::NoReply => write!(f, "{operation} got no reply"),
+            Outcome::Unparsed => write!(f, "{operation} gave a reply that corelift cannot read"),
             Outcome::NotSent => write!(f, "{operation} could not be sent"),
         }?;
         if !self.message.is_empty() {
@@ -188,8 +204,7 @@ impl<E: ProvideErrorMetadata + Error + 'static> From<SdkError<E, HttpResponse>> 
     fn from(error: SdkError<E, HttpResponse>) -> Self {
         let operation = operation_of(type_name::<E>());
         let outcome = match &error {
-            // A success whose body could not be read has still been acted on.
-            SdkError::ServiceError(reply) if reply.raw().status().is_success() => Outcome::NoReply,
+            SdkError::ServiceError(reply) if reply.raw().status().is_success() => Outcome::Unparsed,
             SdkError::ServiceError(reply) => {
                 let (meta, raw) = (reply.err().meta(), reply.raw());
                 return Self {
@@ -256,6 +271,11 @@ impl<T> Tolerant<T> for Result<T> {
 
 pub fn shows(error: &anyhow::Error, symptoms: &[Symptom]) -> bool {
     Fault::behind(error).is_some_and(|fault| fault.shows(symptoms))
+}
+
+/// Whether a service refused the role that a resource runs under, as against the caller's.
+pub fn refuses_role(error: &anyhow::Error) -> bool {
+    shows(error, ROLE_REFUSED)
 }
 
 /// A field that the API's model leaves optional, but that AWS always sends.

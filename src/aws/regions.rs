@@ -38,6 +38,14 @@ const WITHOUT_MEMORY: &[&str] = &[
     "eu-south-2",
     "us-west-1",
 ];
+/// From botocore's `endpoints.json`.
+const WITHOUT_AMPLIFY: &[&str] = &[
+    "ap-south-2",
+    "ap-southeast-5",
+    "ap-southeast-7",
+    "eu-south-2",
+    "us-gov-west-1",
+];
 
 pub fn check(region: &str) -> Result<()> {
     if AGENTCORE.contains(&region) {
@@ -58,6 +66,10 @@ pub fn has_v2(region: &str) -> bool {
 
 pub fn has_memory(region: &str) -> bool {
     !WITHOUT_MEMORY.contains(&region)
+}
+
+pub fn has_amplify(region: &str) -> bool {
+    !WITHOUT_AMPLIFY.contains(&region)
 }
 
 /// The zones that runtimes can use, in the regions where that is known to exclude some.

@@ -34,6 +34,9 @@ pub struct Args {
     /// Go ahead although users, memory or conversations would be lost
     #[arg(long)]
     allow_data_loss: bool,
+    /// Go ahead although another project deployed the stack
+    #[arg(long)]
+    take_over: bool,
 }
 
 pub async fn run(app: &App, args: Args) -> Result<()> {
@@ -58,12 +61,13 @@ pub async fn run(app: &App, args: Args) -> Result<()> {
     }
     plan::preview(&app.out, &proposal)?;
 
-    if matches!(intent, Intent::Destroy { .. }) {
-        return destroy::carry_out(app, &session, proposal, &consent).await;
-    }
     let allowed = Allowances {
         data_loss: args.allow_data_loss,
+        take_over: args.take_over,
     };
+    if matches!(intent, Intent::Destroy { .. }) {
+        return destroy::carry_out(app, &session, proposal, allowed, &consent).await;
+    }
     let verify = !args.no_verify;
     release::carry_out(
         app,

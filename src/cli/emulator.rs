@@ -3,7 +3,9 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use crate::local::{EmulatorOptions, Timing, start_emulator};
+use super::app::App;
+use crate::config::Paths;
+use crate::local::{EmulatorOptions, Timing, data_dir, start_emulator};
 use crate::platform;
 
 const LARGEST_TIME_SCALE: f64 = 1000.0;
@@ -33,10 +35,13 @@ pub struct Args {
     run_code: bool,
 }
 
-pub async fn run(args: Args) -> anyhow::Result<()> {
+pub async fn run(app: &App, args: Args) -> anyhow::Result<()> {
+    let folder = args
+        .data_dir
+        .map(|given| data_dir(given, || app.project(Paths::Ignored)));
     let running = start_emulator(EmulatorOptions {
         port: args.port,
-        data_dir: args.data_dir,
+        data_dir: folder.transpose()?,
         timing: args.timing,
         time_scale: args.time_scale,
         accept_host_architecture: args.accept_host_architecture,

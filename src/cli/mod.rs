@@ -25,6 +25,7 @@ mod threads;
 mod token;
 mod unlock;
 mod upgrade;
+mod user_access;
 mod user_data;
 mod users;
 mod validate;
@@ -136,7 +137,7 @@ async fn dispatch(app: &App, command: Command) -> Result<ExitCode> {
         Command::IamPolicy(args) => iam_policy::run(app, args).await,
         Command::Schema => app.out.result(format!("{:#}", crate::config::schema())),
         Command::Completions(args) => completions::run(app, args),
-        Command::Emulator(args) => emulator::run(args).await,
+        Command::Emulator(args) => emulator::run(app, args).await,
     }?;
     Ok(ExitCode::SUCCESS)
 }

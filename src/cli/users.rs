@@ -5,13 +5,27 @@ use serde_json::json;
 
 use super::app::App;
 use super::view::columns;
-use super::{prompt, user_data};
+use super::{prompt, user_access, user_data};
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Action {
     /// Invite a user by email, or give them the permanent password in CORELIFT_PASSWORD
     #[command(after_help = "Examples:\n  CORELIFT_PASSWORD=... corelift users add ada@example.com")]
     Add {
+        #[arg(value_parser = email)]
+        email: String,
+        /// Put the user in this group; can be repeated
+        #[arg(long = "group", value_name = "NAME")]
+        groups: Vec<String>,
+    },
+    /// List the groups and their members, or show or change a user's groups
+    #[command(
+        after_help = "Examples:\n  corelift users groups\n  corelift users groups ada@example.com --add support"
+    )]
+    Groups(user_access::GroupArgs),
+    /// Send a user's invitation again, or make them choose a new password
+    #[command(after_help = "Examples:\n  corelift users reset ada@example.com")]
+    Reset {
         #[arg(value_parser = email)]
         email: String,
     },
@@ -62,7 +76,10 @@ pub(super) fn email(text: &str) -> Result<String, &'static str> {
 pub async fn run(app: &App, action: Action) -> Result<()> {
     let deployed = app.deployed().await?;
     match action {
-        Action::Add { email } => {
+        Action::Groups(args) => user_access::groups(app, &deployed, args).await,
+        Action::Reset { email } => user_access::reset(app, &deployed, &email).await,
+        Action::Add { email, groups } => {
+            deployed.check_groups(&groups).await?;
             let password = prompt::given_password();
             let is_new = deployed.add_user(&email, password.as_deref()).await?;
             app.out.text(match (is_new, password) {
@@ -72,6 +89,11 @@ pub async fn run(app: &App, action: Action) -> Result<()> {
                 (true, None) => format!("Invited {email}"),
                 (false, None) => format!("{email} is already a user"),
             })?;
+            if !groups.is_empty() {
+                deployed.change_groups(&email, &groups, &[]).await?;
+                app.out
+                    .text(format!("Put {email} in {}", groups.join(", ")))?;
+            }
             app.out.json(json!({"email": email, "created": is_new}))
         }
         Action::List => {

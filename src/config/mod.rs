@@ -1,5 +1,6 @@
 //! Text to a checked [`Config`], with errors that point at the line.
 
+mod auth;
 mod backend;
 mod bridge;
 mod conform;

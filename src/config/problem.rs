@@ -67,7 +67,9 @@ impl Problems {
         for problem in &mut problems {
             let line = lines.get(problem.at.line - 1).copied().unwrap_or_default();
             // A variable's value may be a secret, and errors end up in logs.
-            if !problem.key.contains("environment.") {
+            let names_secret =
+                problem.key.contains("environment.") || line.contains("client_secret");
+            if !names_secret {
                 problem.excerpt = excerpt(line);
             }
         }

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::auth::Auth;
 use super::backend::Backend;
 use super::bridge::Bridge;
 use super::frontend::Frontend;
@@ -38,8 +39,12 @@ pub struct Config {
     #[schemars(pattern(r"^[0-9]{12}$"), extend("x-expected" = "the account's 12 digits"))]
     #[schemars(extend("type" = ["string", "integer", "null"]))]
     pub account: Option<String>,
-    /// Refuse `destroy`, and any deploy that would lose data.
-    pub protect: bool,
+    /// Tells this project from another with the same stack name. Default: the git remote.
+    #[schemars(pattern(r"^[\w.-]{1,64}$"))]
+    #[schemars(extend("x-expected" = "up to 64 letters, digits, dots, hyphens and underscores, such as acme-shop"))]
+    pub project_id: Option<String>,
+    /// Refuse `destroy`, and any deploy that would lose data. It stays on until a deploy says `false`.
+    pub protect: Option<bool>,
     /// Put on every resource that takes tags.
     pub tags: BTreeMap<String, String>,
     /// The ARN of a policy that bounds every role that corelift creates.
@@ -50,6 +55,7 @@ pub struct Config {
     #[schemars(extend("enum" = [0, 1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365, 400, 545, 731, 1096, 1827, 2192, 2557, 2922, 3288, 3653, null]))]
     pub log_retention_days: Option<i32>,
     pub roles: Roles,
+    pub auth: Auth,
     pub backend: Backend,
     pub memory: Memory,
     pub gateway: Gateway,
@@ -61,4 +67,10 @@ pub struct Config {
     #[serde(skip_serializing)]
     #[schemars(!skip_serializing)]
     pub environments: BTreeMap<String, Option<Config>>,
+}
+
+impl Config {
+    pub fn is_protected(&self) -> bool {
+        self.protect == Some(true)
+    }
 }

@@ -19,19 +19,12 @@ const DEFAULT_LEASE: Duration = Duration::from_secs(60);
 
 impl Proposal {
     pub(super) async fn apply(
-        mut self,
+        self,
         session: &Session,
         hooks: Hooks,
         listener: Listener,
         stop: CancellationToken,
     ) -> Result<Outcome> {
-        if !matches!(self.intent, Intent::Destroy { .. })
-            && let Some((_, error)) = self.unreadable.pop_first()
-        {
-            return Err(
-                error.context("nothing was changed, because a deploy has to see every resource")
-            );
-        }
         if self.is_idle() && hooks.check_live.is_none() {
             return Ok(Outcome {
                 state: self.plan.state,

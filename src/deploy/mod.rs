@@ -1,19 +1,28 @@
 //! Changes a stack: joins config, builds, the graph, the engine and AWS. Knows nothing of terminals.
 
 mod apply;
+mod checkout;
 mod deployed;
 mod drain;
+mod facts;
+mod first_user;
 pub mod gate;
+mod losses;
+mod other_stacks;
 mod project;
 mod proposal;
+mod provenance;
+mod provider_secrets;
 mod references;
 pub mod release;
+mod role_refusal;
 mod saved_plan;
 mod session;
 mod sources;
 
-pub use crate::aws::Place;
+pub use crate::aws::{Place, SplitPolicy};
 pub use deployed::{Deployed, Login};
+pub use other_stacks::OtherStack;
 pub use project::{Location, Project};
 pub use proposal::{Intent, Proposal, Selection};
 pub use references::References;

@@ -1,5 +1,6 @@
 //! One stack, as the config and the command line describe it.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::Result;
@@ -129,7 +130,12 @@ impl Project {
     }
 
     /// The least IAM policy that can deploy and destroy the stack, or only plan it.
-    pub fn deployer_policy(&self, place: &Place, read_only: bool) -> Result<serde_json::Value> {
+    pub fn deployer_policy(
+        &self,
+        place: &Place,
+        external_secrets: BTreeMap<String, String>,
+        read_only: bool,
+    ) -> Result<serde_json::Value> {
         let graph = self.unread_graph(place)?;
         let resources: Vec<_> = graph
             .nodes()
@@ -141,6 +147,12 @@ impl Project {
             self.names.of(""),
             self.names.agentcore(""),
         ];
-        aws::deployer_policy(place, &resources, &families, read_only)
+        aws::deployer_policy(
+            place,
+            &resources,
+            &families,
+            external_secrets.into_values(),
+            read_only,
+        )
     }
 }

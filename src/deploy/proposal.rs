@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use super::facts::Facts;
 use super::release::Planned;
-use super::{Project, Session, Sources};
+use super::{Project, Session, Sources, first_user};
 use crate::aws::{self, Place};
 use crate::build::Pin;
 use crate::engine::{self, Action, Goal, Graph, Observed, Plan, Refreshed, Snapshot};
@@ -92,6 +93,7 @@ pub struct Proposal {
     /// What it leaves as it is, if its graph is not the config's.
     pub(super) untouched: Option<BTreeSet<String>>,
     pub(super) snapshot: Snapshot,
+    pub(super) facts: Facts,
     /// The base image that `--pull` moves to.
     pub(super) pulled: Option<Pin>,
     /// The hashes of sources that are not to be deployed.
@@ -106,6 +108,7 @@ impl Proposal {
         let snapshot = Snapshot::load(session.store.as_ref()).await;
         let mut proposal = drafting.await??;
         proposal.snapshot = snapshot?;
+        proposal.gather_facts(session).await?;
         let state = &proposal.snapshot.state;
         let Refreshed {
             observed,
@@ -201,12 +204,13 @@ impl Proposal {
             offline: false,
             unreadable: BTreeMap::new(),
             snapshot: Snapshot::default(),
+            facts: Facts::default(),
             pulled: None,
             left_out: Vec::new(),
         }
     }
 
-    pub(super) fn plan_for(&mut self, observed: Observed) -> Result<()> {
+    pub(super) fn plan_for(&mut self, mut observed: Observed) -> Result<()> {
         let goal = match self.intent {
             Intent::Deploy(_) | Intent::Rollback { .. } => Goal::Deploy {
                 skipped: self
@@ -229,14 +233,12 @@ impl Proposal {
                 keep: keep_data.then(|| [address::BUCKET.id().to_owned()].into()),
             },
         };
-        self.plan = engine::plan(
-            &aws::kinds(),
-            &self.graph,
-            &self.snapshot.state,
-            observed,
-            &goal,
-        )?;
-        Ok(())
+        let mut saved = self.snapshot.state.clone();
+        if self.untouched.is_none() && !self.intent.selection().skip_backend {
+            first_user::let_go(&self.graph, &mut saved, &mut observed);
+        }
+        self.plan = engine::plan(&aws::kinds(), &self.graph, &saved, observed, &goal)?;
+        self.complete_plan()
     }
 
     fn decide(&mut self, observed: Observed) -> Result<()> {

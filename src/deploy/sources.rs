@@ -45,6 +45,7 @@ pub(super) fn unread(project: &Project, place: &Place) -> Inputs {
             .map(|workload| (workload.id, code.clone()))
             .collect(),
         targets: stack::targets(project.config()).map(target).collect(),
+        external_secrets: BTreeMap::new(),
         slots: Default::default(),
     }
 }
@@ -79,7 +80,7 @@ impl Sources {
             builder: Arc::new(builder),
             inputs: unread(project, place),
             parts: BTreeMap::new(),
-            warnings: Vec::new(),
+            warnings: project.loaded.warnings.clone(),
             agent: None,
         };
         for workload in built(project, place).filter(|it| !selection.skips(Some(&it.id))) {

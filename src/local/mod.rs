@@ -1,10 +1,12 @@
 //! A stack on this machine.
 
 mod cloud;
+mod data_dir;
 mod remote;
 mod watch;
 
 pub use cloud::{LocalCloud, Purpose, Server};
+pub use data_dir::data_dir;
 pub use remote::Remote;
 pub use watch::Watch;
 

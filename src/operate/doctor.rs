@@ -143,11 +143,11 @@ async fn examine_account(session: &Session, findings: &mut Findings) {
     }
 
     let denied = async {
-        calls::denied_actions(
-            aws,
-            &session.project.deployer_policy(session.place(), false)?,
-        )
-        .await
+        let secrets = session.external_secrets().await?;
+        let policy = session
+            .project
+            .deployer_policy(session.place(), secrets, false)?;
+        calls::denied_actions(aws, &policy).await
     };
     match denied.await {
         Ok(denied) if denied.is_empty() => {

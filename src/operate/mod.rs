@@ -1,6 +1,7 @@
 //! Looks after a stack that is deployed.
 
 pub mod doctor;
+mod groups;
 pub mod logs;
 mod runs;
 pub mod status;

@@ -9,6 +9,7 @@ use super::WorkloadId;
 pub const BUCKET: Address = Address::fixed(Part::Bucket, "bucket");
 pub const POOL: Address = Address::fixed(Part::SignIn, "auth.pool");
 pub const WEB_CLIENT: Address = Address::fixed(Part::SignIn, "auth.web_client");
+pub const FIRST_USER: Address = Address::fixed(Part::SignIn, "auth.admin_user");
 pub const DOMAIN: Address = Address::fixed(Part::SignIn, "auth.domain");
 pub const GATEWAY_CLIENT: Address = Address::fixed(Part::SignIn, "auth.gateway_client");
 pub const OPERATOR_CLIENT: Address = Address::fixed(Part::SignIn, "auth.operator_client");
@@ -17,6 +18,8 @@ pub const GATEWAY: Address = Address::fixed(Part::Gateway, "gateway");
 pub const IMAGE: Address = Address::fixed(Part::Workload(WorkloadId::Agent), "agent.image");
 pub const RUNTIME: Address = Address::fixed(Part::Workload(WorkloadId::Agent), "agent.runtime");
 pub const API: Address = Address::fixed(Part::Workload(WorkloadId::Bridge), "bridge.api");
+pub const BRIDGE_FUNCTION: Address =
+    Address::fixed(Part::Workload(WorkloadId::Bridge), "bridge.function");
 pub const SITE: Address = Address::fixed(Part::Workload(WorkloadId::Site), "frontend.site");
 
 /// What a resource belongs to.

@@ -4,7 +4,8 @@ use serde_json::{Value, json};
 
 use super::Stack;
 use super::gateway::MACHINE_SECRET;
-use super::iam::{ProviderKind, WORKLOAD_TOKEN_ACTIONS, allow, extra};
+use super::iam::{WORKLOAD_TOKEN_ACTIONS, allow, extra};
+use super::providers::ProviderKind;
 use crate::config::{Reference, Variable};
 use crate::engine::reference::Handle;
 

@@ -1,10 +1,14 @@
 //! Cognito: who may sign in, and the clients that get tokens.
 
 use anyhow::Result;
+use itertools::Itertools;
 
 use super::frontend::Site;
 use super::{DEV_PORT, Part, SignIn, Stack, address};
-use crate::aws::{AppClient, LoginBranding, ResourceServer, User, UserPool, UserPoolDomain};
+use crate::aws::{
+    AppClient, IdentityProvider, Invitation, LoginBranding, ResourceServer, SecretSource, User,
+    UserGroup, UserPool, UserPoolDomain,
+};
 use crate::engine::reference::Handle;
 
 pub(super) struct Auth {
@@ -16,9 +20,12 @@ pub(super) struct Auth {
 
 impl Stack<'_> {
     pub(super) fn auth(&mut self, site: Option<&Site>) -> Result<Auth> {
+        let url = site.map(|site| site.branch.get("url"));
         let pool = UserPool {
             name: self.names.of("users"),
-            self_sign_up: false,
+            self_sign_up: self.config.auth.sign_up,
+            invitation: Invitation::new(&self.names.display, url.as_deref()),
+            protected: self.config.is_protected(),
             tags: self.tags(),
         };
         let pool = self.add(address::POOL, pool)?;
@@ -29,7 +36,11 @@ impl Stack<'_> {
         };
         let domain = self.add(address::DOMAIN, domain)?;
 
-        let web_client = AppClient::web(pool_id(), self.names.of("web"), self.return_urls(site));
+        self.groups(&pool)?;
+        let web_client = AppClient {
+            providers: self.identity_providers(&pool)?,
+            ..AppClient::web(pool_id(), self.names.of("web"), self.return_urls(site))
+        };
         let web_client = self.add(address::WEB_CLIENT, web_client)?;
         let branding = LoginBranding {
             pool_id: pool_id(),
@@ -57,7 +68,7 @@ impl Stack<'_> {
 
         if let Some(email) = self.config.admin_user_email.clone() {
             let pool_id = pool_id();
-            self.add(Part::SignIn.resource("admin_user"), User { pool_id, email })?;
+            self.add(address::FIRST_USER, User { pool_id, email })?;
         }
         self.output("user_pool_id", pool_id());
         self.output("web_client_id", web_client.get("id"));
@@ -83,11 +94,44 @@ impl Stack<'_> {
         })
     }
 
+    fn groups(&mut self, pool: &Handle) -> Result<()> {
+        for name in self.config.auth.groups.iter().unique() {
+            let group = UserGroup {
+                pool_id: pool.get("id"),
+                name: name.clone(),
+            };
+            self.add(Part::SignIn.resource("group").child(name), group)?;
+        }
+        Ok(())
+    }
+
+    /// Gives their names.
+    fn identity_providers(&mut self, pool: &Handle) -> Result<Vec<String>> {
+        let mut names = Vec::new();
+        for (name, settings) in &self.config.auth.providers {
+            let reference = settings.client_secret.clone();
+            let provider = IdentityProvider {
+                pool_id: pool.get("id"),
+                name: name.clone(),
+                issuer: settings.issuer.clone(),
+                client_id: settings.client_id.clone(),
+                secret_source: match reference.secret {
+                    Some(id) => SecretSource::Secret(id),
+                    None => SecretSource::Parameter(reference.parameter.unwrap_or_default()),
+                },
+                has_current_secret: true,
+            };
+            let provider = self.add(Part::SignIn.resource("provider").child(name), provider)?;
+            names.push(provider.get("name"));
+        }
+        Ok(names)
+    }
+
     /// Where a browser may be sent back to. `dev --remote` signs in at the laptop's address.
     fn return_urls(&self, site: Option<&Site>) -> Vec<String> {
         let mut urls: Vec<String> = site.iter().map(|site| site.branch.get("url")).collect();
         urls.extend(self.config.bridge.allowed_origins.iter().cloned());
-        if urls.is_empty() || !(self.config.protect || self.inputs.mode.is_local()) {
+        if urls.is_empty() || !(self.config.is_protected() || self.inputs.mode.is_local()) {
             urls.push(format!("http://localhost:{DEV_PORT}"));
         }
         urls.into_iter().map(|url| url + "/").collect()

@@ -8,7 +8,7 @@ use super::iam::{RoleRequest, allow};
 use super::lambda::Lambda;
 use super::sign_in::SignIn;
 use super::{DEV_PORT, Stack, WorkloadId, address};
-use crate::aws::{Permission, RestApi, Schedule, Table};
+use crate::aws::{Permission, RestApi, Schedule, Table, TableProtection};
 use crate::engine::reference::Handle;
 
 /// The longest that Lambda and a streaming API allow.
@@ -47,6 +47,7 @@ impl Stack<'_> {
             sort_key: "sk".into(),
             ttl_attribute: "expiresAt".into(),
             retention_days: Some(settings.retention_days),
+            protection: TableProtection::new(self.config.is_protected()),
             tags: self.tags(),
         };
         let table = self.add(BRIDGE.address().child("table"), table)?;

@@ -35,17 +35,25 @@ impl Stack<'_> {
         self.output("gateway_url", gateway.get("url"));
         let mut used = self.targets(&gateway, role.handle.as_ref(), &auth.sign_in, bucket)?;
 
+        let secret = ClientSecretCopy {
+            name: self.names.path(MACHINE_SECRET),
+            pool_id: auth.pool.get("id"),
+            client_id: client_id.clone(),
+            tags: self.tags(),
+        };
+        let secret = self.add(Part::Secrets.resource(MACHINE_SECRET), secret)?;
         let provider = OauthProvider {
             name: self.names.gateway_provider(),
             pool_id: auth.pool.get("id"),
             client_id: client_id.clone(),
             discovery_url,
+            rotated_secret: secret.get("rotated_secret"),
             tags: self.tags(),
         };
         let provider = self.add(address::GATEWAY.child("provider"), provider)?;
         // Until the pool has a domain, its discovery document names no token endpoint that works.
         self.graph.order(&provider, &auth.domain);
-        used.push(provider);
+        used.extend([secret, provider]);
 
         let login_url = self
             .place
@@ -64,13 +72,6 @@ impl Stack<'_> {
             };
             used.push(self.add(Part::Parameters.resource(name), parameter)?);
         }
-        let secret = ClientSecretCopy {
-            name: self.names.path(MACHINE_SECRET),
-            pool_id: auth.pool.get("id"),
-            client_id,
-            tags: self.tags(),
-        };
-        used.push(self.add(Part::Secrets.resource(MACHINE_SECRET), secret)?);
         Ok(used)
     }
 }

@@ -98,48 +98,6 @@ impl Stack<'_> {
         let identities = names.iter().map(identities);
         [directory.clone()].into_iter().chain(identities).collect()
     }
-
-    /// Lets those workloads trade their tokens for what the providers hold. AgentCore reads a
-    /// provider's secret with the caller's permissions.
-    pub(super) fn use_providers(
-        &self,
-        identities: &[String],
-        kind: ProviderKind,
-        providers: &[String],
-    ) -> Vec<Value> {
-        let (action, folder) = match kind {
-            ProviderKind::Oauth => ("bedrock-agentcore:GetResourceOauth2Token", "oauth2"),
-            ProviderKind::ApiKey => ("bedrock-agentcore:GetResourceApiKey", "apikey"),
-        };
-        if providers.is_empty() {
-            return Vec::new();
-        }
-        let vault = self.agentcore_arn("token-vault/default");
-        let resources = self.identity_arns(identities).into_iter().chain([vault]);
-        let secrets = providers.iter().map(|arn| {
-            let name = arn.rsplit('/').next().unwrap_or_default();
-            let secret = format!("secret:bedrock-agentcore-identity!default/{folder}/{name}*");
-            self.place.arn("secretsmanager", &secret)
-        });
-        vec![
-            allow(&[action], resources.chain(providers.iter().cloned())),
-            allow(&["secretsmanager:GetSecretValue"], secrets),
-        ]
-    }
-
-    pub(super) fn provider_arn(&self, kind: ProviderKind, name: &str) -> String {
-        let prefix = match kind {
-            ProviderKind::Oauth => "token-vault/default/oauth2credentialprovider/",
-            ProviderKind::ApiKey => "token-vault/default/apikeycredentialprovider/",
-        };
-        self.arn_unless_given(name, "bedrock-agentcore", prefix)
-    }
-}
-
-#[derive(Clone, Copy)]
-pub(super) enum ProviderKind {
-    Oauth,
-    ApiKey,
 }
 
 /// Not `...ForUserId`, which gives a token for any user that the caller cares to name.

@@ -13,6 +13,8 @@ pub struct Inputs {
     /// For each workload that corelift builds. An image that is already in ECR has none.
     pub code: BTreeMap<WorkloadId, Code>,
     pub targets: BTreeMap<String, TargetInput>,
+    /// By provider's ARN, each secret that lies outside AgentCore's own folder.
+    pub external_secrets: BTreeMap<String, String>,
     pub slots: Slots,
 }
 

@@ -10,6 +10,7 @@ pub mod address;
 mod agent;
 mod agent_policy;
 mod auth;
+mod availability;
 mod bridge;
 mod endpoints;
 mod frontend;
@@ -19,6 +20,7 @@ mod inputs;
 mod lambda;
 mod mode;
 mod names;
+mod providers;
 mod runtime_policy;
 mod sign_in;
 mod tools;
@@ -30,7 +32,8 @@ pub use address::{Address, Part};
 pub use endpoints::{AGENT_URL, AGENT_VERSION, LIVE, Slot, Slots, endpoint_address};
 pub use inputs::{Code, Inputs, TargetInput};
 pub use mode::Mode;
-pub use names::Names;
+pub use names::{BUCKET_PREFIX, Names};
+pub use providers::providers;
 pub use sign_in::{Borrowed, SignIn};
 pub use workload::{Workload, WorkloadId, WorkloadSettings, targets, workloads};
 
@@ -50,6 +53,7 @@ pub fn graph(config: &Config, names: &Names, place: &Place, inputs: &Inputs) -> 
         inputs,
         graph: Graph::default(),
     };
+    stack.check_availability()?;
     let bucket = stack.add(address::BUCKET, bucket(config, names, place))?;
     let site = stack.site()?;
     let (sign_in, memory, services) = match inputs.mode.borrowed() {

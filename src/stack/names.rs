@@ -7,6 +7,8 @@ use sha2::{Digest, Sha256};
 
 /// Cognito refuses a domain that holds one of these anywhere.
 const RESERVED_WORDS: [&str; 3] = ["aws", "amazon", "cognito"];
+/// Keeps clear of the prefixes that S3 reserves.
+pub const BUCKET_PREFIX: &str = "cl-";
 const READABLE_CHARACTERS: usize = 20;
 const HASH_CHARACTERS: usize = 8;
 
@@ -50,6 +52,11 @@ impl Names {
         }
     }
 
+    /// The environment in an ownership tag's value.
+    pub fn environment_of(owner: &str) -> Option<&str> {
+        Some(owner.split_once('.')?.1)
+    }
+
     /// What an agent reads as `STACK_NAME`. Agents written for FAST refuse a dot in it, and SSM
     /// keeps paths that start with `aws` or `ssm`.
     pub fn stack_name(&self) -> String {
@@ -90,9 +97,8 @@ impl Names {
         format!("{}-{account}", self.slug)
     }
 
-    /// The prefix keeps clear of the ones that S3 reserves.
     pub fn bucket_prefix(&self) -> String {
-        format!("cl-{}", self.slug)
+        format!("{BUCKET_PREFIX}{}", self.slug)
     }
 
     /// Runtimes and memories take no hyphen.

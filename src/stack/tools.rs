@@ -4,8 +4,9 @@ use anyhow::Result;
 use itertools::Itertools;
 use serde_json::Value;
 
-use super::iam::{ProviderKind, WORKLOAD_TOKEN_ACTIONS, allow, extra};
+use super::iam::{WORKLOAD_TOKEN_ACTIONS, allow, extra};
 use super::lambda::Lambda;
+use super::providers::ProviderKind;
 use super::{SignIn, Stack, TargetInput, WorkloadId};
 use crate::aws::{GatewayTarget, TargetBackend, TargetCredentials};
 use crate::config::Target;

@@ -89,6 +89,7 @@ impl Starter {
         for name in [config::DEFAULT_FILE, README] {
             let text = files::text(&format!("project/{name}"))?
                 .replace("PATTERN", self.pattern.name())
+                .replace("PROJECT_ID", &uuid::Uuid::new_v4().to_string())
                 .replace("STACK_NAME", &self.stack_name()?);
             own.insert(name.to_owned(), text.into_bytes());
         }

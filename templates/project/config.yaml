@@ -3,6 +3,9 @@
 
 stack_name_base: "STACK_NAME"
 
+# Keeps another project with the same stack name from changing this one's stacks.
+project_id: "PROJECT_ID"
+
 # The first user, whom Cognito invites by email.
 admin_user_email:
 

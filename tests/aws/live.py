@@ -63,6 +63,9 @@ DESCRIBE = {
     "gateway_target": lambda aws, it: aws.agentcore.get_gateway_target(
         gatewayIdentifier=it["gateway_id"], targetId=it["id"]
     ),
+    "identity_provider": lambda aws, it: aws.cognito.describe_identity_provider(
+        **_pool(it), ProviderName=it["name"]
+    ),
     "image": lambda aws, it: aws.ecr.describe_images(
         repositoryName=it["repository"], imageIds=[{"imageTag": it["source_hash"]}]
     )["imageDetails"][0]["imageDigest"],
@@ -99,6 +102,7 @@ DESCRIBE = {
         aws.dynamodb.describe_time_to_live(TableName=it["name"]),
     ],
     "user": lambda aws, it: aws.cognito.admin_get_user(**_pool(it), Username=it["email"]),
+    "user_group": lambda aws, it: aws.cognito.get_group(**_pool(it), GroupName=it["name"]),
     "user_pool": lambda aws, it: aws.cognito.describe_user_pool(UserPoolId=it["id"]),
     "user_pool_domain": lambda aws, it: aws.cognito.describe_user_pool_domain(Domain=it["prefix"]),
 }

@@ -81,6 +81,12 @@ def edit_schedule(aws, it, **changes):
     _resend(aws.scheduler, "update_schedule", aws.scheduler.get_schedule(Name=it["name"]), **changes)
 
 
+def _edit_identity_provider(aws, it, **details):
+    provider = _pool(it) | {"ProviderName": it["name"]}
+    now = aws.cognito.describe_identity_provider(**provider)["IdentityProvider"]
+    aws.cognito.update_identity_provider(**provider, ProviderDetails=now["ProviderDetails"] | details)
+
+
 def _catch_all(aws, it):
     resources = aws.apigateway.get_resources(restApiId=it["id"])["items"]
     (id,) = (resource["id"] for resource in resources if resource["path"] != "/")
@@ -191,6 +197,9 @@ CHANGE_MANAGED = {
     "function": _change_function,
     "gateway": lambda aws, it: edit_gateway(aws, it, **_authorizer(it)),
     "gateway_target": _change_target,
+    "identity_provider": lambda aws, it: _edit_identity_provider(
+        aws, it, client_id="other", client_secret="x"
+    ),
     "log_group": lambda aws, it: aws.logs.put_retention_policy(logGroupName=it["name"], retentionInDays=1),
     "memory": _change_memory,
     "oauth_provider": _change_provider,
@@ -244,6 +253,7 @@ CHANGE_UNMANAGED = {
     "gateway_target": lambda aws, it: edit_target(
         aws, it, description="ours", metadataConfiguration={"allowedRequestHeaders": ["x-tenant"]}
     ),
+    "identity_provider": lambda aws, it: _edit_identity_provider(aws, it, authorize_scopes="openid email"),
     "memory": lambda aws, it: aws.agentcore.update_memory(
         memoryId=it["id"],
         description="ours",
@@ -273,6 +283,7 @@ CHANGE_UNMANAGED = {
     "schedule": lambda aws, it: edit_schedule(
         aws, it, State="DISABLED", ScheduleExpressionTimezone="Europe/Paris"
     ),
+    "user_group": lambda aws, it: aws.cognito.update_group(**_pool(it), GroupName=it["name"], Precedence=1),
     "user_pool": lambda aws, it: edit_pool(aws, it, Policies={"PasswordPolicy": {"MinimumLength": 20}}),
 }
 
@@ -306,7 +317,7 @@ def _delete_bucket(aws, it):
     aws.s3.delete_bucket(Bucket=it["name"])
 
 
-# A site's content goes only with its branch.
+# A site's content goes only with its branch, and a removed user is not invited again.
 DELETE = {
     "alias": lambda aws, it: _lambda(aws).delete_alias(FunctionName=it["function_name"], Name="live"),
     "amplify_app": lambda aws, it: aws.amplify.delete_app(appId=it["id"]),
@@ -318,6 +329,9 @@ DELETE = {
     "gateway": _delete_gateway,
     "gateway_target": lambda aws, it: aws.agentcore.delete_gateway_target(
         gatewayIdentifier=it["gateway_id"], targetId=it["id"]
+    ),
+    "identity_provider": lambda aws, it: aws.cognito.delete_identity_provider(
+        **_pool(it), ProviderName=it["name"]
     ),
     "image": lambda aws, it: aws.ecr.batch_delete_image(
         repositoryName=it["repository"], imageIds=[{"imageDigest": it["digest"]}]
@@ -347,7 +361,7 @@ DELETE = {
     "security_group": lambda aws, it: aws.ec2.delete_security_group(GroupId=it["id"]),
     "state_bucket": _delete_bucket,
     "table": lambda aws, it: aws.dynamodb.delete_table(TableName=it["name"]),
-    "user": lambda aws, it: aws.cognito.admin_delete_user(**_pool(it), Username=it["email"]),
+    "user_group": lambda aws, it: aws.cognito.delete_group(**_pool(it), GroupName=it["name"]),
     "user_pool": _delete_pool,
     "user_pool_domain": lambda aws, it: aws.cognito.delete_user_pool_domain(**_pool(it), Domain=it["prefix"]),
 }

@@ -3,7 +3,9 @@
 import json
 from pathlib import Path
 
+from support import inventory
 from support.emulator import Emulator
+from support.oidc import bare_issuer
 from support.tiny import TOOLS, Tiny, merged
 
 OWNER_TAG = "corelift:stack"
@@ -32,7 +34,14 @@ class Stack(Clients):
         self.vpc = self.ec2.create_vpc(CidrBlock="10.0.0.0/16")["Vpc"]["VpcId"]
         self.subnet = self.new_subnet("use1-az1")
         network = {"backend": {"vpc": {"vpc_id": self.vpc, "subnet_ids": [self.subnet]}}}
-        self.project = Tiny(folder, emulator, **merged(EVERY_KIND, network))
+        acme = {
+            "issuer": bare_issuer(),
+            "client_id": "shop",
+            "client_secret": {"parameter": inventory.TEAMS_OWN},
+        }
+        self.ssm.put_parameter(Name=inventory.TEAMS_OWN, Value="s3cret", Type="SecureString", Overwrite=True)
+        auth = {"groups": ["support"], "providers": {"Acme": acme}}
+        self.project = Tiny(folder, emulator, auth=auth, **merged(EVERY_KIND, network))
         self.configure(**changes)
 
     def new_subnet(self, zone, vpc=None):

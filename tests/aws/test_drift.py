@@ -6,7 +6,7 @@ from aws.live import DESCRIBE, TAGGING, describe
 from aws.meddling import CHANGE_MANAGED, CHANGE_UNMANAGED, DELETE, meddle
 
 # These are there or not; corelift manages nothing else about them.
-WITHOUT_SETTINGS = {"image", "login_branding", "user"}
+WITHOUT_SETTINGS = {"image", "login_branding", "user", "user_group"}
 # Where an endpoint points is compared in tests/releases.
 WITHOUT_SETTINGS |= {"runtime_endpoint"}
 # Deleting one of these takes others with it.
@@ -38,7 +38,10 @@ def test_changes_to_every_kind_are_repaired_and_the_teams_own_settings_are_kept(
     resources = deployed.resources()
     kinds = {it["kind"] for it in resources.values()}
     assert (
-        kinds == set(DESCRIBE) == {*CHANGE_MANAGED, *TAGGING, *WITHOUT_SETTINGS} == {*DELETE, "site_content"}
+        kinds
+        == set(DESCRIBE)
+        == {*CHANGE_MANAGED, *TAGGING, *WITHOUT_SETTINGS}
+        == {*DELETE, "site_content", "user"}
     )
 
     as_deployed = describe(deployed, resources)
@@ -77,7 +80,7 @@ def assert_deletion_is_repaired(stack, kinds):
     # The next release has a slot of its own.
     deleted = {id for id in deleted if ".slot_" not in id}
     assert [id for id in deleted if changes.get(id, {}).get("action") not in ("create", "replace")] == []
-    stack.deploy()
+    stack.deploy("--allow-data-loss")
     # A deleted runtime's logs are kept.
     old_logs = {id for id, it in stack.project.state()["resources"].items() if "pending" in it}
     assert besides_a_release(set(describe(stack, stack.resources())) - old_logs) == besides_a_release(

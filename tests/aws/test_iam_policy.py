@@ -6,6 +6,7 @@ import pytest
 
 from aws.live import TAGGING, describe
 from aws.meddling import CHANGE_MANAGED, meddle
+from aws.rotation import rotate
 from aws.stack import OWNER_TAG, failure
 from support.emulator import ACCOUNT, policy, refusal
 
@@ -80,6 +81,14 @@ def test_a_stacks_whole_life_uses_the_policy_and_nothing_else(stack):
     assert stack.changes() == {}
     stack.iam.delete_policy(PolicyArn=other)
     stack.run("rollback", "--yes", "--no-verify")
+    rotate(stack, "auth.gateway_client")
+    rotate(stack, "auth.operator_client")
+    stack.configure(protect=True)
+    stack.deploy()
+    assert stack.changes() == {}
+    stack.configure(protect=False, auth={"groups": []})
+    stack.deploy()
+    stack.run("token")
     stack.run("logs")
     stack.run("status")
     # The agent is no real one, so only the checks of the other parts pass.
@@ -94,6 +103,7 @@ def test_a_stacks_whole_life_uses_the_policy_and_nothing_else(stack):
     stack.ec2.delete_network_interface(NetworkInterfaceId=made["NetworkInterface"]["NetworkInterfaceId"])
     stack.destroy()
     assert stack.emulator.leftovers() == others
+    stack.destroy()
     assert actions(document) - asked_of(stack, deployer) - FOR_UPGRADES == INDIRECT
 
 

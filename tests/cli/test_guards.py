@@ -18,7 +18,6 @@ def test_without_a_terminal_a_missing_yes_is_an_error(project, emulator, command
     [
         ({"memory": {"enabled": False}, "backend": {"use_long_term_memory": False}}, "agent remembers"),
         ({"backend": {"use_long_term_memory": False}}, "long-term"),
-        ({"admin_user_email": None}, "user's account"),
     ],
 )
 def test_data_loss_needs_its_flag_and_no_protection(project, emulator, change, lost):

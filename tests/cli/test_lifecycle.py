@@ -86,7 +86,6 @@ def test_a_removed_key_removes_its_resources(deployed, emulator):
     deployed.deploy("--allow-data-loss")
     outputs = deployed.outputs()
     assert (outputs["memory_id"], outputs["app_url"]) == (None, None)
-    assert deployed.json("users", "list")["users"] == []
     assert not [it for it in emulator.leftovers() if re.search("memory|frontend|words", it)]
     assert deployed.changes() == {}
 

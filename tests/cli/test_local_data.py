@@ -1,6 +1,10 @@
 """The files behind `--local`."""
 
+from pathlib import Path
+
+from support.emulator import Emulator
 from support.project import Project
+from support.tiny import Tiny
 
 
 def test_a_corrupt_file_is_named_and_not_blamed_on_aws(tmp_path):
@@ -13,3 +17,12 @@ def test_a_corrupt_file_is_named_and_not_blamed_on_aws(tmp_path):
     damaged.write_text("{")
     said = project.refusal("plan")
     assert damaged.name in said and "on this machine" in said and "AWS is busy" not in said
+
+
+def test_the_emulator_serves_a_stacks_own_data_when_given_its_name(tmp_path, monkeypatch):
+    project = Tiny(tmp_path)
+    monkeypatch.chdir(tmp_path)
+    with Emulator(data_dir=Path(".corelift/shop/cloud")) as emulator:
+        emulator.client("ssm").put_parameter(Name="/shop/gateway_url", Value="theirs", Type="String")
+    assert "belongs to somebody else" in project.refusal("plan")
+    assert "not the data of a stack" in project.refusal("emulator", "--data-dir", ".corelift/other/cloud")

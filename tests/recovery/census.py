@@ -24,6 +24,14 @@ def _of_pools(aws):
             [it["ClientName"] for it in aws.cognito.list_user_pool_clients(**of)["UserPoolClients"]],
         )
         yield "user", [it["UserStatus"] for it in aws.cognito.list_users(**of)["Users"]]
+        yield (
+            "group",
+            [it["GroupName"].replace(pool["Id"], "") for it in aws.cognito.list_groups(**of)["Groups"]],
+        )
+        yield (
+            "provider",
+            [it["ProviderName"] for it in aws.cognito.list_identity_providers(**of)["Providers"]],
+        )
         yield "domain", [aws.cognito.describe_user_pool(**of)["UserPool"].get("Domain")]
 
 

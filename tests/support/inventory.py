@@ -4,6 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 AGENTCORE = "bedrock-agentcore-control"
+# A parameter that a test makes for a stack to read, and that is not listed.
+TEAMS_OWN = "/team/acme-client-secret"
 
 # Kind, service, list call, where the names are in a page, and any arguments that the call needs.
 LISTS: list[tuple[str, str, str, str, dict[str, Any]]] = [
@@ -34,5 +36,5 @@ def everything(client: Callable[[str], Any]) -> list[str]:
         f"{kind}: {name}"
         for kind, service, call, names, arguments in LISTS
         for name in client(service).get_paginator(call).paginate(**arguments).search(names)
-        if name is not None
+        if name not in (None, TEAMS_OWN)
     )

@@ -6,8 +6,9 @@ use jsonwebtoken::jwk::JwkSet;
 use serde::Deserialize;
 
 use crate::aws::Aws;
+use crate::aws::client_secret;
 use crate::aws::context::REQUEST_TIMEOUT;
-use crate::aws::fault::{MISSING, Tolerant, present};
+use crate::aws::fault::{Tolerant, present};
 use crate::aws::http::fetch;
 use crate::aws::retry::{Backoff, send};
 use crate::hint::problem;
@@ -55,17 +56,28 @@ pub async fn machine_token(
     client_id: &str,
     login_url: &str,
 ) -> Result<String> {
+    if let Some(secret) = client_secret::original(cx, pool_id, client_id).await? {
+        return client_token(cx, client_id, &secret, login_url).await;
+    }
+    // Only the team knows a rotated secret, so a second one serves for this request.
+    let added = client_secret::add(cx, pool_id, client_id).await?;
+    let token = client_token(cx, client_id, &added.value, login_url).await;
+    client_secret::delete(cx, pool_id, client_id, &added.id).await?;
+    token
+}
+
+async fn client_token(cx: &Aws, client_id: &str, secret: &str, login_url: &str) -> Result<String> {
     #[derive(Deserialize)]
     struct Tokens {
         access_token: String,
     }
 
-    let (client, secret) = (cx.http()?, client_secret(cx, pool_id, client_id).await?);
+    let client = cx.http()?;
     let request = || {
         let request = client
             .post(format!("{login_url}/oauth2/token"))
             .timeout(REQUEST_TIMEOUT);
-        let request = request.basic_auth(client_id, Some(&secret));
+        let request = request.basic_auth(client_id, Some(secret));
         fetch(
             "Cognito's token endpoint",
             request.form(&[("grant_type", "client_credentials")]),
@@ -83,23 +95,4 @@ pub async fn signing_keys(cx: &Aws, issuer: &str) -> Result<JwkSet> {
     let request = || fetch("Cognito's keys", client.get(&url).timeout(REQUEST_TIMEOUT));
     let reply = Backoff::brief(&[]).run(request).await?;
     serde_json::from_str(&reply).context("Cognito's keys are not a key set")
-}
-
-/// Cognito gives a secret again whenever it is asked, so corelift never stores one.
-pub async fn client_secret(cx: &Aws, pool_id: &str, client_id: &str) -> Result<String> {
-    let request = cx
-        .cognito()
-        .describe_user_pool_client()
-        .user_pool_id(pool_id)
-        .client_id(client_id);
-    // The client may have been made a moment ago.
-    let reply = Backoff::brief(MISSING)
-        .run(|| request.clone().send())
-        .await?;
-    present(
-        reply
-            .user_pool_client
-            .and_then(|client| client.client_secret),
-        "client secret",
-    )
 }

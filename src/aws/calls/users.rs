@@ -21,6 +21,8 @@ pub struct UserSummary {
     /// What Cognito's calls name the user by.
     #[serde(skip)]
     pub username: String,
+    #[serde(skip)]
+    pub has_verified_email: bool,
     pub status: String,
     pub enabled: bool,
     /// In RFC 3339 form.
@@ -70,6 +72,21 @@ pub async fn add_user(
     with_password.await.map_err(|error| if shows(&error, &[("InvalidPassword", "")])  { with_hint(error, "by default a password needs 8 characters, with upper and lower case, a digit and a symbol") } else { error })
 }
 
+/// With a new temporary password, for a user who has not yet chosen their own.
+pub async fn invite_again(cx: &Aws, pool_id: &str, email: &str) -> Result<()> {
+    let request = new_user(cx, pool_id, email)?.message_action(MessageActionType::Resend);
+    send!(request).await.map(drop)
+}
+
+/// Ends the user's password, and mails them a code with which to choose another.
+pub async fn reset_password(cx: &Aws, pool_id: &str, username: &str) -> Result<()> {
+    let request = cx
+        .cognito()
+        .admin_reset_user_password()
+        .user_pool_id(pool_id);
+    send!(request.username(username)).await.map(drop)
+}
+
 /// In order of email address.
 pub async fn list_users(cx: &Aws, pool_id: &str) -> Result<Vec<UserSummary>> {
     let request = cx.cognito().list_users().user_pool_id(pool_id);
@@ -117,7 +134,7 @@ pub async fn set_user_enabled(
     }
 }
 
-fn summary(user: &UserType) -> UserSummary {
+pub(super) fn summary(user: &UserType) -> UserSummary {
     let attribute = |name| {
         let found = user
             .attributes()
@@ -130,6 +147,7 @@ fn summary(user: &UserType) -> UserSummary {
     UserSummary {
         email: attribute("email"),
         sub: attribute("sub"),
+        has_verified_email: attribute("email_verified") == "true",
         username: user.username.clone().unwrap_or_default(),
         status: user
             .user_status()

@@ -39,6 +39,9 @@ use super::access::Grant;
 use super::{Aws, Place};
 use crate::engine::{Kind, KindOps};
 
+/// The output that is `true` while AWS would refuse to delete the resource.
+pub const DELETION_PROTECTION: &str = "deletion_protection";
+
 /// What `iam-policy` and `status` need to know of a kind.
 pub trait Described: Kind<Context = Aws> {
     /// Its page in the AWS console, with outputs and `account` in braces.
@@ -76,6 +79,7 @@ const KINDS: &[KindInfo] = &[
     info::<Function>(),
     info::<Gateway>(),
     info::<GatewayTarget>(),
+    info::<IdentityProvider>(),
     info::<Image>(),
     info::<LifecyclePolicy>(),
     info::<LogGroup>(),
@@ -97,6 +101,7 @@ const KINDS: &[KindInfo] = &[
     info::<StateBucket>(),
     info::<Table>(),
     info::<User>(),
+    info::<UserGroup>(),
     info::<UserPool>(),
     info::<UserPoolDomain>(),
 ];

@@ -65,6 +65,7 @@ pub async fn run(app: &App, args: Args) -> Result<ExitCode> {
     app.out.warn_all(&warnings);
     let allowed = Allowances {
         data_loss: args.allow_data_loss,
+        ..Allowances::default()
     };
     let cleared = gate::pass(&session, proposal, allowed).await?;
     let state = apply(app, &session, cleared).await?.state;

@@ -74,6 +74,7 @@ impl Proposal {
         let (project, place) = (session.project.clone(), session.place().clone());
         let intent = Intent::Rollback { to: release.number };
         let mut proposal = Self::of_graph(project, place, intent, graph, snapshot.clone())?;
+        proposal.read_provenance(session).await?;
         proposal.use_versions(&kept, &observed);
         for (version, _) in &gone {
             proposal.supply_variables(version, &observed)?;

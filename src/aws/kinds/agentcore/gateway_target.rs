@@ -277,6 +277,18 @@ impl Described for GatewayTarget {
             Grant::on_parent(SERVICE, "gateway")
                 .write("CreateGatewayTarget UpdateGatewayTarget SynchronizeGatewayTargets"),
         ];
+        // A plan asks where the provider's secret is.
+        let named =
+            |arn: &String| Grant::on(SERVICE, [arn.clone(), place.arn(SERVICE, common::VAULT)]);
+        grants.extend(match &self.credentials {
+            TargetCredentials::Oauth { provider_arn, .. } => {
+                Some(named(provider_arn).read("GetOauth2CredentialProvider"))
+            }
+            TargetCredentials::ApiKey { provider_arn, .. } => {
+                Some(named(provider_arn).read("GetApiKeyCredentialProvider"))
+            }
+            _ => None,
+        });
         let (action, folder, provider) = match (&self.backend, &self.credentials) {
             (TargetBackend::McpServer { .. }, TargetCredentials::Oauth { provider_arn, .. }) => {
                 ("GetResourceOauth2Token", "oauth2", provider_arn)

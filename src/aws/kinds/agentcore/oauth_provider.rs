@@ -7,7 +7,7 @@ use aws_sdk_bedrockagentcorecontrol::types::{
 };
 
 use super::common::{self, SERVICE};
-use crate::aws::calls::client_secret;
+use crate::aws::client_secret;
 use crate::aws::kinds::prelude::*;
 
 const WAIT: Wait = Wait::minutes(5, "OAuth provider");
@@ -25,6 +25,9 @@ pub struct OauthProvider {
     pub pool_id: String,
     pub client_id: String,
     pub discovery_url: String,
+    /// After a rotation, where the client's secret is: a secret's ARN, a space and a version.
+    #[serde(default)]
+    pub rotated_secret: String,
     pub tags: Tags,
 }
 
@@ -129,6 +132,19 @@ impl OauthProvider {
         Ok(self.get(cx).await?.as_ref().map(health))
     }
 
+    async fn secret(&self, cx: &Aws) -> Result<String> {
+        if let Some(secret) = client_secret::original(cx, &self.pool_id, &self.client_id).await? {
+            return Ok(secret);
+        }
+        let (arn, version) = self
+            .rotated_secret
+            .split_once(' ')
+            .context("the client's secret was rotated after the plan was made")?;
+        let request = cx.secrets().get_secret_value().secret_id(arn);
+        let reply = send!(request.version_id(version), MISSING).await?;
+        present(reply.secret_string, "secret's value")
+    }
+
     async fn settings(
         &self,
         cx: &Aws,
@@ -137,7 +153,7 @@ impl OauthProvider {
         let mut custom = CustomOauth2ProviderConfigInput::builder()
             .oauth_discovery(Oauth2Discovery::DiscoveryUrl(self.discovery_url.clone()))
             .client_id(&self.client_id)
-            .client_secret(client_secret(cx, &self.pool_id, &self.client_id).await?);
+            .client_secret(self.secret(cx).await?);
         if let Some(now) = now {
             custom = custom
                 .set_client_authentication_method(now.client_authentication_method)

@@ -22,6 +22,9 @@ pub struct AppClient {
     pub scopes: Vec<String>,
     pub callback_urls: Vec<String>,
     pub logout_urls: Vec<String>,
+    /// The stack's identity providers. Any that the team added are neither seen nor changed.
+    #[serde(default)]
+    pub providers: Vec<String>,
 }
 
 impl AppClient {
@@ -41,6 +44,7 @@ impl AppClient {
             scopes: strings(&["email", "openid", "profile"]),
             callback_urls: urls.clone(),
             logout_urls: urls,
+            providers: Vec::new(),
         }
     }
 
@@ -76,6 +80,7 @@ impl Kind for AppClient {
             &mut self.scopes,
             &mut self.callback_urls,
             &mut self.logout_urls,
+            &mut self.providers,
         ];
         lists.into_iter().for_each(as_set);
     }
@@ -91,6 +96,8 @@ impl Kind for AppClient {
         if rotates_refresh_tokens(&client) {
             sign_in_flows.push(REFRESH_FLOW.into());
         }
+        let mut providers = strings(client.supported_identity_providers());
+        providers.retain(|name| self.providers.contains(name));
         let spec = Self {
             pool_id: self.pool_id.clone(),
             name: text(client.client_name()),
@@ -106,6 +113,7 @@ impl Kind for AppClient {
             scopes: strings(client.allowed_o_auth_scopes()),
             callback_urls: strings(client.callback_urls()),
             logout_urls: strings(client.logout_urls()),
+            providers,
         };
         Ok(Some(Live::new(spec, client_outputs(Some(client))?)))
     }
@@ -123,6 +131,7 @@ impl Kind for AppClient {
             .set_explicit_auth_flows(enums(&self.sign_in_flows))
             .set_callback_urls(non_empty(&self.callback_urls))
             .set_logout_urls(non_empty(&self.logout_urls))
+            .set_supported_identity_providers(Some(self.providers.clone()))
             .supported_identity_providers(OWN_USERS)
             .prevent_user_existence_errors(PreventUserExistenceErrorTypes::Enabled);
         create!(self, cx, request, SCOPE_NOT_YET)
@@ -133,8 +142,19 @@ impl Kind for AppClient {
     /// UpdateUserPoolClient resets whatever it is not sent.
     async fn update(&self, cx: &Aws, live: &Live<Self>) -> Result<Outputs> {
         let now = present(self.find(cx, &live.outputs).await?, "app client")?;
-        let providers =
-            non_empty(now.supported_identity_providers()).unwrap_or(vec![OWN_USERS.into()]);
+        let mut providers = now.supported_identity_providers().to_vec();
+        providers.retain(|name| !live.spec.providers.contains(name));
+        if providers.is_empty()
+            && live
+                .spec
+                .providers
+                .iter()
+                .all(|name| !self.providers.contains(name))
+        {
+            providers.push(OWN_USERS.into());
+        }
+        providers.extend(self.providers.iter().cloned());
+        as_set(&mut providers);
         let mut sign_in_flows = self.sign_in_flows.clone();
         sign_in_flows.retain(|flow| flow != REFRESH_FLOW || !rotates_refresh_tokens(&now));
         let request = cx

@@ -1,4 +1,4 @@
-//! A user whom Cognito invites by email.
+//! A user whom Cognito invites by email, once.
 
 use super::user_pool::in_pool;
 use crate::aws::calls::new_user;
@@ -27,19 +27,23 @@ impl Kind for User {
         self.email = self.email.to_lowercase();
     }
 
-    async fn read(&self, cx: &Aws, _known: &Outputs) -> Result<Option<Live<Self>>> {
+    async fn read(&self, cx: &Aws, known: &Outputs) -> Result<Option<Live<Self>>> {
         let request = cx
             .cognito()
             .admin_get_user()
             .user_pool_id(&self.pool_id)
             .username(&self.email);
-        let Some(user) = send!(request).await.found()? else {
-            return Ok(None);
+        let username = match send!(request)
+            .await
+            .unless(&[("UserNotFound", "")])
+            .found()?
+        {
+            Some(Some(user)) => Some(user.username),
+            // One who was invited and then removed is not to be invited again.
+            Some(None) => known.get("username").cloned(),
+            None => None,
         };
-        Ok(Some(Live::new(
-            self.clone(),
-            outputs([("username", &user.username)]),
-        )))
+        Ok(username.map(|name| Live::new(self.clone(), outputs([("username", &name)]))))
     }
 
     async fn create(&self, cx: &Aws) -> Result<Outputs> {

@@ -1,12 +1,15 @@
 //! A Cognito user pool whose users sign in with their email address.
 
 use aws_sdk_cognitoidentityprovider::types::{
-    AccountRecoverySettingType, AdminCreateUserConfigType, IssuerConfigurationType,
-    RecoveryOptionNameType, RecoveryOptionType, UserAttributeUpdateSettingsType, UserPoolTierType,
-    UserPoolType, UsernameAttributeType, UsernameConfigurationType, VerifiedAttributeType,
+    AccountRecoverySettingType, AdminCreateUserConfigType, DeletionProtectionType,
+    IssuerConfigurationType, RecoveryOptionNameType, RecoveryOptionType,
+    UserAttributeUpdateSettingsType, UserPoolTierType, UserPoolType, UsernameAttributeType,
+    UsernameConfigurationType, VerifiedAttributeType,
 };
 use aws_smithy_runtime_api::client::orchestrator::HttpRequest;
 
+use super::Invitation;
+use crate::aws::DELETION_PROTECTION;
 use crate::aws::context::REQUEST_TIMEOUT;
 use crate::aws::create::create_once;
 use crate::aws::http::fetch;
@@ -17,11 +20,16 @@ const WAIT: Wait = Wait::minutes(3, "user pool");
 const LARGEST_PAGE: i32 = 60;
 pub(super) const NO_SUCH_DOMAIN: &[Symptom] = &[("InvalidParameter", "no such domain")];
 
-/// Outputs: `id`, `arn`, `issuer`, `discovery_url`. Ready once that URL answers.
+/// Outputs: `id`, `arn`, `issuer`, `discovery_url`, `deletion_protection`. Ready once that URL answers.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct UserPool {
     pub name: String,
     pub self_sign_up: bool,
+    #[serde(default)]
+    pub invitation: Invitation,
+    /// Deletion protection that corelift turned on. The team's own is neither seen nor changed.
+    #[serde(default)]
+    pub protected: bool,
     pub tags: Tags,
 }
 
@@ -83,6 +91,7 @@ impl Kind for UserPool {
                     .build(),
             )
             .admin_create_user_config(self.sign_up(None))
+            .deletion_protection(self.protection())
             // Managed login needs this tier, and `Endpoints::issuer` this issuer.
             .user_pool_tier(UserPoolTierType::Essentials)
             .issuer_configuration(
@@ -104,9 +113,21 @@ impl Kind for UserPool {
     }
 
     async fn update(&self, cx: &Aws, live: &Live<Self>) -> Result<Outputs> {
-        if (&self.name, self.self_sign_up) != (&live.spec.name, live.spec.self_sign_up) {
-            let pool = describe(cx, output(&live.outputs, "id")?).await?;
-            self.rewrite(cx, present(pool, "user pool")?).await?;
+        let mut outputs = live.outputs.clone();
+        let tags = live.spec.tags.clone();
+        if needs_write(
+            live,
+            &Self {
+                tags,
+                ..self.clone()
+            },
+        ) {
+            let mut pool = present(describe(cx, output(&outputs, "id")?).await?, "user pool")?;
+            if self.protected != live.spec.protected {
+                pool.deletion_protection = Some(self.protection());
+            }
+            outputs = pool_outputs(cx, &pool);
+            self.rewrite(cx, pool).await?;
         }
         retag!(
             cx.cognito(),
@@ -114,7 +135,7 @@ impl Kind for UserPool {
             &live.spec.tags,
             &self.tags
         );
-        Ok(live.outputs.clone())
+        Ok(outputs)
     }
 
     /// A gateway or runtime made before the discovery document is served fails for good.
@@ -132,9 +153,7 @@ impl Kind for UserPool {
     async fn delete(&self, cx: &Aws, outputs: &Outputs) -> Result<()> {
         let id = output(outputs, "id")?;
         // A domain that the team gave the pool, such as a custom one, would block this for good.
-        let pool = describe(cx, id)
-            .await?
-            .filter(|pool| text(pool.deletion_protection()) != "ACTIVE");
+        let pool = describe(cx, id).await?.filter(|pool| !is_protected(pool));
         for domain in pool
             .into_iter()
             .flat_map(|pool| [pool.domain, pool.custom_domain])
@@ -158,23 +177,39 @@ impl UserPool {
             return Ok(None);
         };
         let outputs = pool_outputs(cx, &pool);
-        let closed = pool
-            .admin_create_user_config
-            .is_some_and(|it| it.allow_admin_create_user_only);
+        let protected = self.protected && is_protected(&pool);
+        let joining = pool.admin_create_user_config();
+        let closed = joining.is_some_and(|it| it.allow_admin_create_user_only);
+        let invitation = self
+            .invitation
+            .found(joining.and_then(|it| it.invite_message_template()));
         let ownership = Ownership::of(&self.tags, pool.user_pool_tags.unwrap_or_default())
             .or_recorded(known, id);
         let spec = |tags| Self {
             name: text(pool.name),
             self_sign_up: !closed,
+            invitation,
+            protected,
             tags,
         };
         Ok(Some(ownership.live(Health::Ready, outputs, spec)))
     }
 
+    fn protection(&self) -> DeletionProtectionType {
+        if self.protected {
+            DeletionProtectionType::Active
+        } else {
+            DeletionProtectionType::Inactive
+        }
+    }
+
     fn sign_up(&self, now: Option<AdminCreateUserConfigType>) -> AdminCreateUserConfigType {
         AdminCreateUserConfigType::builder()
             .allow_admin_create_user_only(!self.self_sign_up)
-            .set_invite_message_template(now.and_then(|now| now.invite_message_template))
+            .set_invite_message_template(
+                self.invitation
+                    .template(now.and_then(|now| now.invite_message_template)),
+            )
             .build()
     }
 
@@ -238,6 +273,10 @@ async fn describe(cx: &Aws, id: &str) -> Result<Option<UserPoolType>> {
     Ok(reply.and_then(|reply| reply.user_pool))
 }
 
+fn is_protected(pool: &UserPoolType) -> bool {
+    pool.deletion_protection == Some(DeletionProtectionType::Active)
+}
+
 fn pool_outputs(cx: &Aws, pool: &UserPoolType) -> Outputs {
     let (id, endpoints) = (text(pool.id()), &cx.place.endpoints);
     outputs([
@@ -245,6 +284,7 @@ fn pool_outputs(cx: &Aws, pool: &UserPoolType) -> Outputs {
         ("arn", &text(pool.arn())),
         ("issuer", &endpoints.issuer(&id)),
         ("discovery_url", &endpoints.discovery(&id)),
+        (DELETION_PROTECTION, &is_protected(pool).to_string()),
     ])
 }
 

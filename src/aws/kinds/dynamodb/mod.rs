@@ -1,5 +1,7 @@
 //! DynamoDB.
 
+mod protection;
 mod table;
 
+pub use protection::TableProtection;
 pub use table::Table;

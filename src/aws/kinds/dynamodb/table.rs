@@ -5,6 +5,8 @@ use aws_sdk_dynamodb::types::{
     TableDescription, Tag, TimeToLiveSpecification,
 };
 
+use super::TableProtection;
+use crate::aws::DELETION_PROTECTION;
 use crate::aws::calls::Conversations;
 use crate::aws::fault::shows;
 use crate::aws::kinds::prelude::*;
@@ -19,7 +21,7 @@ const TOO_SOON: &[Symptom] = &[("Validation", "modified multiple times")];
 /// The output that says what the threads' expiry was last set from, which no call can tell.
 const RETENTION: &str = "retention_days";
 
-/// Outputs: `name`, `arn`, and `retention_days` for the bridge's table.
+/// Outputs: `name`, `arn`, `deletion_protection`, and `retention_days` for the bridge's table.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Table {
     pub name: String,
@@ -29,6 +31,8 @@ pub struct Table {
     /// For the bridge's table: a change moves the expiry of every thread that it holds.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub retention_days: Option<u32>,
+    #[serde(default)]
+    pub protection: TableProtection,
     pub tags: Tags,
 }
 
@@ -65,8 +69,12 @@ impl Kind for Table {
                 ..Live::new(self.clone(), self.outputs(cx, None))
             }));
         }
-        let details = try_join!(self.ownership(cx), self.expiry_attribute(cx));
-        let Some((ownership, ttl_attribute)) = details.unless(&[MISSING, GOING].concat())? else {
+        let refuses_deletion = table.deletion_protection_enabled == Some(true);
+        let protection = self.protection.read(cx, &self.name, refuses_deletion);
+        let details = try_join!(self.ownership(cx), self.expiry_attribute(cx), protection);
+        let Some((ownership, ttl_attribute, protection)) =
+            details.unless(&[MISSING, GOING].concat())?
+        else {
             return Ok(None);
         };
         let key = |role| {
@@ -79,13 +87,15 @@ impl Kind for Table {
             )
         };
         let retention_days = known.get(RETENTION).and_then(|days| days.parse().ok());
-        let outputs = self.outputs(cx, retention_days);
+        let mut outputs = self.outputs(cx, retention_days);
+        outputs.insert(DELETION_PROTECTION.into(), refuses_deletion.to_string());
         Ok(Some(ownership.live(health, outputs, |tags| Self {
             name: self.name.clone(),
             partition_key: key(KeyType::Hash),
             sort_key: key(KeyType::Range),
             ttl_attribute,
             retention_days,
+            protection,
             tags,
         })))
     }
@@ -113,6 +123,9 @@ impl Kind for Table {
         }
         if let Made::Now(_) = create!(self, cx, request, BUSY).await? {
             self.set_expiry(cx, &self.ttl_attribute, true).await?;
+            self.protection
+                .write(cx, &self.name, TableProtection::default())
+                .await?;
             return Ok(self.outputs(cx, self.retention_days));
         }
         Ok(self.outputs(cx, None))
@@ -132,6 +145,9 @@ impl Kind for Table {
             let table = &self.name;
             Conversations { cx, table }.set_retention(days).await?;
         }
+        self.protection
+            .write(cx, &self.name, live.spec.protection)
+            .await?;
         retag!(
             cx.dynamodb(),
             self.arn(&cx.place),
@@ -150,7 +166,12 @@ impl Kind for Table {
             })
             .await?;
         }
-        Ok(self.outputs(cx, self.retention_days))
+        let mut outputs = self.outputs(cx, self.retention_days);
+        if self.protection.against_deletion == live.spec.protection.against_deletion {
+            // The team's own may be on.
+            outputs.remove(DELETION_PROTECTION);
+        }
+        Ok(outputs)
     }
 
     async fn wait_ready(&self, cx: &Aws, _outputs: &Outputs) -> Result<()> {
@@ -228,6 +249,10 @@ impl Table {
 
     fn outputs(&self, cx: &Aws, retention_days: Option<u32>) -> Outputs {
         let mut outputs = outputs([("name", &self.name), ("arn", &self.arn(&cx.place))]);
+        outputs.insert(
+            DELETION_PROTECTION.into(),
+            self.protection.against_deletion.to_string(),
+        );
         outputs.extend(retention_days.map(|days| (RETENTION.into(), days.to_string())));
         outputs
     }
@@ -254,8 +279,8 @@ impl Described for Table {
     fn grants(&self, place: &Place) -> Vec<Grant> {
         let mut grants = vec![
             Grant::on("dynamodb", [self.arn(place)])
-                .read("DescribeTable DescribeTimeToLive ListTagsOfResource")
-                .write("CreateTable UpdateTimeToLive TagResource UntagResource DeleteTable"),
+                .read("DescribeTable DescribeTimeToLive DescribeContinuousBackups ListTagsOfResource")
+                .write("CreateTable UpdateTable UpdateContinuousBackups UpdateTimeToLive TagResource UntagResource DeleteTable"),
         ];
         if self.retention_days.is_some() {
             let table = Grant::on("dynamodb", [self.arn(place)]);

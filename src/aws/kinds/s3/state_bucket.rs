@@ -166,6 +166,8 @@ impl Described for StateBucket {
             Grant::on("s3", [&self.name, &format!("{}/*", self.name)].map(|path| place.s3_arn(path)))
                 .read("GetBucketTagging ListBucket GetObject")
                 .write("CreateBucket TagResource PutBucketTagging ListBucketVersions DeleteBucket PutObject DeleteObject DeleteObjectVersion"),
+            // A destroy that finds nothing names the project's other stacks.
+            Grant::anywhere("s3").write("ListAllMyBuckets"),
         ]
     }
 }

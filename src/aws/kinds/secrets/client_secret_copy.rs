@@ -1,10 +1,13 @@
 //! A Secrets Manager secret that holds an app client's secret, fetched when it is written.
+//!
+//! After a rotation it is the one place that has the secret: the team's own, or one added for it.
 
 use aws_sdk_secretsmanager::operation::describe_secret::DescribeSecretOutput;
 use aws_sdk_secretsmanager::types::Tag;
 
-use crate::aws::calls::client_secret;
+use crate::aws::client_secret;
 use crate::aws::kinds::prelude::*;
+use crate::engine::reference;
 
 const WAIT: Wait = Wait::minutes(3, "secret");
 const NAME_STILL_HELD: &[Symptom] = &[
@@ -12,10 +15,10 @@ const NAME_STILL_HELD: &[Symptom] = &[
     ("InvalidRequest", "was deleted"),
 ];
 const LONGEST_VERSION_ID: usize = 64;
-/// A version that somebody else wrote is named by a bare UUID.
+/// A version that does not hold the original secret is named by a bare UUID.
 const UUID_LENGTH: usize = 36;
 
-/// Outputs: `name`, `arn`.
+/// Outputs: `name`, `arn`, and `rotated_secret`: the ARN, a space and the version, once it holds one.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ClientSecretCopy {
     pub name: String,
@@ -31,6 +34,7 @@ impl Kind for ClientSecretCopy {
     const RULES: Rules = Rules {
         found_by: &["name"],
         replace_on: &[RENAME],
+        changing_outputs: &["rotated_secret"],
         ..Rules::named("client_secret_copy")
     };
 
@@ -41,13 +45,26 @@ impl Kind for ClientSecretCopy {
         };
         let mut versions = secret.version_ids_to_stages().into_iter().flatten();
         let current = versions.find(|(_, stages)| stages.iter().any(|stage| stage == "AWSCURRENT"));
-        let ours = current
-            .map(|(id, _)| id)
-            .filter(|id| id.len() > UUID_LENGTH);
-        let client_id = text(ours.and_then(|id| id.split('-').next()));
-        let health = match secret.deleted_date {
-            Some(_) => Health::Failed("it is scheduled for deletion".into(), Repair::Replace),
-            None => Health::Ready,
+        let version = text(current.map(|(id, _)| id));
+        let holds_original = version.len() > UUID_LENGTH;
+        let is_rotated = !self.client_id.contains(reference::OPEN)
+            && client_secret::is_rotated(cx, &self.pool_id, &self.client_id).await?;
+        let (client_id, rotation) = if holds_original {
+            (text(version.split('-').next()), None)
+        } else if is_rotated {
+            (self.client_id.clone(), Some(version.as_str()))
+        } else {
+            (String::new(), None)
+        };
+        let health = if secret.deleted_date.is_some() {
+            Health::Failed("it is scheduled for deletion".into(), Repair::Replace)
+        } else if is_rotated && holds_original {
+            Health::Failed(
+                "it holds a secret that was rotated out".into(),
+                Repair::Update,
+            )
+        } else {
+            Health::Ready
         };
         let ownership = Ownership::of(
             &self.tags,
@@ -58,7 +75,7 @@ impl Kind for ClientSecretCopy {
         );
         Ok(Some(ownership.live(
             health,
-            self.outputs(secret.arn()),
+            self.outputs(secret.arn(), rotation),
             |tags| Self {
                 client_id,
                 tags,
@@ -68,13 +85,11 @@ impl Kind for ClientSecretCopy {
     }
 
     async fn create(&self, cx: &Aws) -> Result<Outputs> {
-        let request = cx
-            .secrets()
-            .create_secret()
-            .name(&self.name)
-            .client_request_token(self.new_version_id());
-        let request =
-            request.secret_string(client_secret(cx, &self.pool_id, &self.client_id).await?);
+        let version = self.new_version(cx).await?;
+        let request = cx.secrets().create_secret().name(&self.name);
+        let request = request
+            .client_request_token(&version.id)
+            .secret_string(&version.secret);
         let made = create!(
             self,
             cx,
@@ -82,18 +97,22 @@ impl Kind for ClientSecretCopy {
             NAME_STILL_HELD
         )
         .await?;
-        made.outputs(|reply| Ok(self.outputs(reply.arn())))
+        made.outputs(|reply| Ok(self.outputs(reply.arn(), version.rotation())))
     }
 
     async fn update(&self, cx: &Aws, live: &Live<Self>) -> Result<Outputs> {
         let (secrets, name) = (cx.secrets(), &self.name);
-        if self.client_id != live.spec.client_id {
-            let request = secrets
-                .put_secret_value()
-                .secret_id(name)
-                .client_request_token(self.new_version_id());
-            send!(request.secret_string(client_secret(cx, &self.pool_id, &self.client_id).await?))
-                .await?;
+        let mut outputs = live.outputs.clone();
+        if self.client_id != live.spec.client_id || live.health != Health::Ready {
+            let version = self.new_version(cx).await?;
+            let request = secrets.put_secret_value().secret_id(name);
+            send!(
+                request
+                    .client_request_token(&version.id)
+                    .secret_string(&version.secret)
+            )
+            .await?;
+            outputs = self.outputs(Some(output(&live.outputs, "arn")?), version.rotation());
         }
         let (set, removed) = tag_changes(&live.spec.tags, &self.tags);
         if let Some(tags) = set {
@@ -114,7 +133,7 @@ impl Kind for ClientSecretCopy {
             )
             .await?;
         }
-        Ok(live.outputs.clone())
+        Ok(outputs)
     }
 
     /// A plain delete would hold the name for 30 days, and Cognito has the original.
@@ -136,13 +155,42 @@ impl ClientSecretCopy {
             .found()
     }
 
-    fn new_version_id(&self) -> String {
-        let id = format!("{}-{}", self.client_id, new_token());
-        id.chars().take(LONGEST_VERSION_ID).collect()
+    async fn new_version(&self, cx: &Aws) -> Result<SecretVersion> {
+        let (pool_id, client_id) = (&self.pool_id, &self.client_id);
+        Ok(
+            match client_secret::original(cx, pool_id, client_id).await? {
+                Some(secret) => {
+                    let id = format!("{client_id}-{}", new_token());
+                    let id = id.chars().take(LONGEST_VERSION_ID).collect();
+                    SecretVersion { id, secret }
+                }
+                None => SecretVersion {
+                    id: new_token(),
+                    secret: client_secret::add(cx, pool_id, client_id).await?.value,
+                },
+            },
+        )
     }
 
-    fn outputs(&self, arn: Option<&str>) -> Outputs {
-        outputs([("name", &self.name), ("arn", &text(arn))])
+    fn outputs(&self, arn: Option<&str>, rotation: Option<&str>) -> Outputs {
+        let arn = text(arn);
+        let rotated = text(rotation.map(|version| format!("{arn} {version}")));
+        outputs([
+            ("name", &self.name),
+            ("arn", &arn),
+            ("rotated_secret", &rotated),
+        ])
+    }
+}
+
+struct SecretVersion {
+    id: String,
+    secret: String,
+}
+
+impl SecretVersion {
+    fn rotation(&self) -> Option<&str> {
+        (self.id.len() <= UUID_LENGTH).then_some(self.id.as_str())
     }
 }
 
@@ -163,7 +211,9 @@ impl Described for ClientSecretCopy {
                 [place.arn("secretsmanager", &format!("secret:{}*", self.name))],
             )
             .read("DescribeSecret")
-            .write("CreateSecret PutSecretValue TagResource UntagResource DeleteSecret"),
+            .write(
+                "CreateSecret GetSecretValue PutSecretValue TagResource UntagResource DeleteSecret",
+            ),
         ]
     }
 }

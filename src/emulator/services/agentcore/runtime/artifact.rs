@@ -24,13 +24,28 @@ pub struct Inspection {
 pub fn inspect(call: &Call) -> Result<Inspection> {
     let artifact = &call.input["agentRuntimeArtifact"];
     match artifact.get("codeConfiguration") {
-        Some(code) => inspect_zip(call, code),
+        Some(code) => refuse_retired(call, code).and_then(|()| inspect_zip(call, code)),
         None => inspect_image(
             call,
             artifact["containerConfiguration"].text("containerUri"),
         )
         .map(|()| Inspection::default()),
     }
+}
+
+/// An agent that was built for this machine has this machine's Python, whichever that is.
+fn refuse_retired(call: &Call, code: &Value) -> Result<()> {
+    let runtime = code.text("runtime");
+    let is_retired = ["PYTHON_3_10", "PYTHON_3_11"].contains(&runtime);
+    if is_retired
+        && call.operation == "UpdateAgentRuntime"
+        && !call.cloud.options.accept_host_architecture
+    {
+        return Err(Error::validation(format!(
+            "The runtime {runtime} is deprecated, and can no longer be updated"
+        )));
+    }
+    Ok(())
 }
 
 fn inspect_image(call: &Call, uri: &str) -> Result<()> {
