@@ -120,7 +120,8 @@ def test_a_stack_of_the_first_release_opens_and_replaces_nothing(tmp_path):
         before = stack.resources()
         assert stack.project.state()["format_version"] == 1
         removals = {id for id, it in stack.changes().items() if it["action"] in ("replace", "delete")}
-        assert removals == {"agent.lifecycle_policy"}
+        # The API's permission moves to the bridge's alias.
+        assert removals == {"agent.lifecycle_policy", "bridge.permission"}
 
         stack.deploy()
         after = stack.resources()
