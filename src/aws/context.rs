@@ -139,7 +139,8 @@ impl Aws {
         let artifacts = self
             .artifacts
             .as_ref()
-            .context("this command builds nothing")?;
+            .context("its artifact is no longer stored, and this command builds nothing")
+            .hint("roll back to another release, or deploy that release's commit")?;
         crate::engine::step::unless_stopped(artifacts.get(source_hash)).await?
     }
 

@@ -22,6 +22,7 @@ mod tags;
 mod wait;
 mod xml;
 
+pub use crate::build::TOOL_LAUNCHER;
 pub use access::deployer_policy;
 pub use calls::ExistingImage;
 pub use connection::{Connection, configured_region};

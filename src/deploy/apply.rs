@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 use super::{Intent, Proposal, Session};
 use crate::build::{Artifacts, Pin};
 use crate::engine::lock::Claim;
-use crate::engine::{Apply, Builds, Engine, Hooks, Listener, Outcome, State};
+use crate::engine::{Apply, Builds, Hooks, Listener, Outcome, State};
 use crate::hint::problem;
 use crate::stack::address;
 
@@ -49,10 +49,11 @@ impl Proposal {
                 Box::pin(async move { builder.get(&hash).await.map(drop) }),
             );
         }
-        let engine = Arc::new(Engine {
-            context: session.aws.with_artifacts(self.sources.builder),
-            ..session.engine()
-        });
+        let mut engine = session.engine();
+        if self.untouched.is_none() {
+            engine.context = session.aws.with_artifacts(self.sources.builder);
+        }
+        let engine = Arc::new(engine);
         let apply = Apply {
             graph: self.graph,
             plan: self.plan,

@@ -8,7 +8,7 @@ use super::iam::{WORKLOAD_TOKEN_ACTIONS, allow, extra};
 use super::lambda::Lambda;
 use super::providers::ProviderKind;
 use super::{SignIn, Stack, TargetInput, WorkloadId};
-use crate::aws::{GatewayTarget, TargetBackend, TargetCredentials};
+use crate::aws::{GatewayTarget, TOOL_LAUNCHER, TargetBackend, TargetCredentials};
 use crate::config::Target;
 use crate::engine::reference::Handle;
 
@@ -62,7 +62,7 @@ impl Stack<'_> {
                 }
                 let lambda = Lambda {
                     workload,
-                    handler: config.handler(),
+                    handler: TOOL_LAUNCHER,
                     memory_mb: 256,
                     timeout_seconds: 60,
                     environment,

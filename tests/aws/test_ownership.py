@@ -56,7 +56,7 @@ def test_resources_that_another_stack_owns_are_neither_changed_nor_deleted(deplo
     theirs = {
         id: it
         for id, it in deployed.resources().items()
-        if id not in ("bucket", "frontend.branch", "agent.logs")
+        if id not in ("bucket", "frontend.branch") and not it.get("made_by_service")
     }
     tagged = {id: it for id, it in theirs.items() if it["kind"] in TAGGING}
     for it in tagged.values():

@@ -11,12 +11,11 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use reqwest::ResponseBuilderExt;
 use serde_json::{Value, json};
 
-use crate::aws::Aws;
 use crate::aws::context::timeouts;
 use crate::aws::kinds::function_version;
 use crate::aws::retry::{Backoff, send};
+use crate::aws::{Aws, TOOL_LAUNCHER};
 
-const TOOL_LAUNCHER: &str = "corelift_tool.handler";
 /// The longest that a function runs.
 const TIMEOUT: Duration = Duration::from_secs(900);
 /// Ends the status and headers of a streamed reply.
