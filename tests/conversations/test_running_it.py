@@ -109,6 +109,13 @@ def test_a_removal_that_fails_at_each_step_finishes_and_leaves_nothing(stack, cu
     assert (stack.remembered(bob), len(bob.messages(thread))) == (others, 2)
 
 
+def test_a_removal_waits_for_what_a_turn_of_just_now_may_still_teach(stack, customer, thread):
+    stack.remember(customer, thread, "My cat is Tom", minutes_ago=0)
+    hurried = {"CORELIFT_TIMEOUT_SCALE": "0.01"}
+    done = stack.project.run("users", "remove", customer.email, "--yes", env=hurried)
+    assert "still learning" in done.stderr
+
+
 @pytest.mark.slow
 def test_a_removal_ends_the_users_run_before_it_erases(stack, customer, thread, gate):
     with customer.stream("run", run_input(thread, [gate.step])) as frames:

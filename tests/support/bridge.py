@@ -3,7 +3,7 @@
 import json
 import shutil
 from contextlib import contextmanager
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 from uuid import uuid4
@@ -128,13 +128,13 @@ class PuppetStack:
         self.project.configure(self.config | changed)
         self.project.deploy("--allow-data-loss")
 
-    def remember(self, user, thread, words):
+    def remember(self, user, thread, words, minutes_ago=60):
         """Writes a turn to Memory, as a starter agent does."""
         self.memory.create_event(
             memoryId=self.environment["MEMORY_ID"],
             actorId=user.claims["sub"],
             sessionId=thread,
-            eventTimestamp=datetime.now(UTC),
+            eventTimestamp=datetime.now(UTC) - timedelta(minutes=minutes_ago),
             payload=[{"conversational": {"role": "USER", "content": {"text": words}}}],
         )
 

@@ -93,6 +93,21 @@ for (const [name, end] of Object.entries(ENDINGS)) {
   });
 }
 
+test("a session that the run's own token cannot stop is stopped with the next one", async (t) => {
+  const bridge = await startBridge(t);
+  bridge.refusedStops = 1;
+  const run = await bridge.hold(text("a1", "x"));
+  await bridge.request("POST", "/agent/default/stop/t");
+  await run.frames;
+  assert.equal(bridge.stopped.length, 1);
+
+  bridge.refusedStops = 1;
+  await bridge.run((say) => say(), { threadId: "cut" });
+  assert.equal(bridge.stopped.length, 1);
+  await bridge.run([], { threadId: "cut" });
+  assert.deepEqual(bridge.stopped, sessions(bridge).slice(0, 2));
+});
+
 test("a finished run keeps its session, and a release changes it", async (t) => {
   const bridge = await startBridge(t);
   for (const release of ["1", "1", "2"]) {

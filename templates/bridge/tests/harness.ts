@@ -74,6 +74,7 @@ export async function startBridge(t: TestContext, memory?: Memory) {
   const stopped: unknown[] = [];
   const agent = createServer(async (request, response) => {
     if (request.url === "/stopruntimesession") {
+      if (bridge.refusedStops-- > 0) return response.writeHead(401).end();
       stopped.push(request.headers[SESSION_HEADER]);
       return response.end();
     }
@@ -116,6 +117,7 @@ export async function startBridge(t: TestContext, memory?: Memory) {
     logLines: () => logged.calls.map((call) => JSON.parse(call.arguments[0])),
     scripts,
     timeLimitMs: 20_000,
+    refusedStops: 0,
     idle: () => Promise.all(pending),
     request(method: string, path: string, body?: unknown, headers: Record<string, string> = {}) {
       const request = new Request(`https://bridge.invalid/copilotkit${path}`, {

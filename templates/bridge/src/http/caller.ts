@@ -26,7 +26,7 @@ export interface Caller {
   threads: Threads;
   eraser?: Eraser;
   key?: BridgeKey;
-  sessionOf(thread: Thread): Session;
+  sessionOf: (thread: Thread) => Session;
 }
 
 /** Written by `corelift deploy`, so that a release that is rolled back to does not undo it. */

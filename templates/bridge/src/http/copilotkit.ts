@@ -95,8 +95,12 @@ class DurableRunner extends AgentRunner {
     return isRunning(await this.caller.threads.open(threadId).head());
   }
 
-  stop({ threadId, runId }: AgentRunnerStopRequest): Promise<boolean> {
-    return this.caller.threads.open(threadId).stop(runId);
+  async stop({ threadId, runId }: AgentRunnerStopRequest): Promise<boolean> {
+    const thread = this.caller.threads.open(threadId);
+    const stopped = await thread.stop(runId);
+    // The run's own token may have expired.
+    if ((await thread.head())?.unstopped) await this.caller.sessionOf(thread).stop();
+    return stopped;
   }
 
   private stream(produce: (send: Send) => Promise<void>): Observable<BaseEvent> {

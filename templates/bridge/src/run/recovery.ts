@@ -33,6 +33,7 @@ export async function currentHead(thread: Thread): Promise<Head | undefined> {
     head = await thread.head();
   }
   if (!head || !isRunning(head) || head.leaseUntil > Date.now()) return head;
+  if (!head.isEdit) await thread.mark(head, { unstopped: 1 });
   await recover(thread, head);
   return thread.head();
 }

@@ -38,7 +38,7 @@ export interface RunRequest {
   release: string | undefined;
   slot: Slot;
   eraser: Eraser | undefined;
-  sessionOf(thread: Thread): Session;
+  sessionOf: (thread: Thread) => Session;
 }
 
 export async function runThread(request: RunRequest, send: Send): Promise<void> {
@@ -62,7 +62,7 @@ export async function runThread(request: RunRequest, send: Send): Promise<void> 
     if (!opened) return refuse(...summary(thread.id, latest, saved).slice(0, -1), ANSWERED);
     const title = titleOf(opened.input.messages);
     const head = await thread.claim(previous, { runId: input.runId, title });
-    if (head) return new Run(request, head, conversation, send).drive(opened);
+    if (head) return new Run(request, head, conversation, send).drive(opened, previous);
   }
   return refuse(BUSY);
 }
@@ -113,12 +113,13 @@ class Run {
     });
   }
 
-  async drive({ input, events }: Opening): Promise<void> {
+  async drive({ input, events }: Opening, previous: Head | undefined): Promise<void> {
     const { agent, deadline, slot } = this.request;
     const timer = setTimeout(() => this.cut(TIMED_OUT), deadline - Date.now());
     try {
       // The user's message is safe before the client hears that the run has started.
       await this.commit(events, () => this.recorder.flush());
+      if (previous?.unstopped) await this.session.stop();
       await this.forgetDeleted();
       if (!this.isOver) this.agentDone = this.listen(input);
       const ending = await this.ending;
@@ -149,7 +150,9 @@ class Run {
 
   private async stopAgent(): Promise<void> {
     this.request.agent.abortRun();
-    if (this.agentDone) await this.session.stop();
+    if (this.agentDone && !(await this.session.stop())) {
+      await this.thread.mark(this.head, { unstopped: 1 });
+    }
   }
 
   /** Ends the run from outside the agent: as failed, or else as cancelled. */

@@ -32,7 +32,8 @@ export class Session {
     this.id = createHash("sha256").update(JSON.stringify(parts)).digest("hex");
   }
 
-  async stop(): Promise<void> {
+  /** False if it may still be running. */
+  async stop(): Promise<boolean> {
     const url = new URL(this.runtime.agentUrl);
     url.pathname = url.pathname.replace(/invocations$/, "stopruntimesession");
     const request = {
@@ -49,12 +50,13 @@ export class Session {
       for (;;) {
         const { ok, status, body } = await fetch(url, request);
         await body?.cancel();
-        if (ok || status === 404) return;
+        if (ok || status === 404) return true;
         if (status < 500 && !RETRY_STATUSES.includes(status)) throw new Error(`HTTP ${status}`);
         await sleep(RETRY_MS);
       }
     } catch (error) {
       report("stopping the agent's session", error);
+      return false;
     }
   }
 }

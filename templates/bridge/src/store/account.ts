@@ -19,7 +19,7 @@ export interface Slot {
   renew(): Promise<boolean>;
   release(): Promise<void>;
   /** Releases it, and takes a run that never began off the day's count. */
-  refund(): Promise<void>;
+  refund: () => Promise<void>;
 }
 
 export class Account {

@@ -25,6 +25,8 @@ export type Head = Key & {
   leaseUntil: number;
   stopAsked?: number;
   followed?: number;
+  /** The run ended and its agent may not have. The next stop or run, with a newer token, ends it. */
+  unstopped?: number;
   /** The latest run only changes the state, and has no log. */
   isEdit?: number;
   /** Runs up to this one were deleted. Until there is a later one, the head is a tombstone. */
