@@ -57,22 +57,19 @@ def memory():
 
 
 @pytest.fixture
-def visit(browser, serve, pattern, memory):
-    """Opens the app on a new device. A script error or a request to another host fails the test."""
-    project, url = serve(pattern, memory)
-    email = f"{uuid.uuid4().hex[:8]}@example.com"
-    project.add_user(email, PASSWORD)
+def open_app(browser):
+    """Opens an app on a new device. A script error or a request to another host fails the test."""
     contexts, faults = [], []
-
-    def check_request(request):
-        if not request.url.startswith(f"{url}/"):
-            faults.append(f"request to {request.url}")
 
     def check_console(message):
         if "Content Security Policy" in message.text:
             faults.append(message.text)
 
-    def open_page(**options):
+    def open_page(url, email, **options):
+        def check_request(request):
+            if not request.url.startswith(f"{url}/"):
+                faults.append(f"request to {request.url}")
+
         context = browser.new_context(locale="en-US", timezone_id="Europe/Lisbon", **options)
         contexts.append(context)
         context.set_default_timeout(PATIENCE_MS)
@@ -85,6 +82,15 @@ def visit(browser, serve, pattern, memory):
     for context in contexts:
         context.close()
     assert faults == []
+
+
+@pytest.fixture
+def visit(open_app, serve, pattern, memory):
+    """Opens the shared stack's app on a new device of this test's user."""
+    project, url = serve(pattern, memory)
+    email = f"{uuid.uuid4().hex[:8]}@example.com"
+    project.add_user(email, PASSWORD)
+    return functools.partial(open_app, url, email)
 
 
 @pytest.fixture

@@ -70,7 +70,10 @@ def test_threads_are_started_reopened_and_deleted(app):
     expect(app.questions).to_contain_text(["add three tasks"])
 
     app.button("Delete add three tasks").click()
+    app.page.route("**/threads/*", lambda route: route.abort(), times=1)
     app.button("Delete").click()
+    expect(app.alert).to_contain_text("was not deleted")
+    app.button("Try again").click()
     expect(app.questions).to_have_count(0)
     app.page.goto(first)
     app.page.reload()

@@ -68,7 +68,8 @@ def expect_whole_story(app):
     (shown,) = app.answers.locator("p").all_inner_texts()
     assert shown.count("Once upon a time") == 1
     app.ask("thanks", "scripted")
-    said = [message["content"][0]["text"] for message in app.model_request()["messages"]]
+    said = [message["content"] for message in app.model_request()["messages"]]
+    said = [[block["text"] for block in blocks if "text" in block][-1] for blocks in said]
     assert said == ["tell me a long story", shown, "thanks"]
 
 

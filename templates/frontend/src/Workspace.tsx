@@ -3,12 +3,13 @@ import { useAccount } from "./auth/account";
 import type { Session } from "./auth/session";
 import { Chat } from "./chat/Chat";
 import { suggestions } from "./chat/suggestions";
+import { forgetDraft } from "./chat/useDraft";
 import { Conversation } from "./conversation/conversation";
 import type { Settings } from "./settings";
 import { useStore } from "./store";
 import { Sidebar } from "./threads/Sidebar";
 import { Threads } from "./threads/threads";
-import { useOpenThread } from "./threads/useOpenThread";
+import { threadInAddress, useOpenThread } from "./threads/useOpenThread";
 import { TodoCanvas } from "./todos/TodoCanvas";
 import { tools } from "./tools";
 import { IconButton } from "./ui/Icon";
@@ -24,6 +25,7 @@ type Pane = "threads" | "chat" | "todos";
 export default function Workspace({ settings, session }: Props): ReactNode {
   const { id: accountId } = useAccount();
   const [pane, setPane] = useState<Pane>("chat");
+  const [failed, setFailed] = useState<{ problem?: string; again: () => void }>();
   const [thread, openThread] = useOpenThread();
   const bridge = useMemo(
     () => ({ url: settings.copilotKitRuntimeUrl, fetch: session.fetchAs(accountId) }),
@@ -50,13 +52,25 @@ export default function Workspace({ settings, session }: Props): ReactNode {
     setPane("chat");
   }
 
+  function offerAgain(again: () => void): void {
+    setFailed({ problem: threads.view.get().problem, again });
+  }
+
+  function retry(): void {
+    setFailed(undefined);
+    if (failed && failed.problem === threads.view.get().problem) failed.again();
+    else void threads.refresh();
+  }
+
   async function rename(id: string, title: string): Promise<void> {
-    if ((await threads.rename(id, title)) && id === thread.id) conversation.view.update({ title });
+    if (!(await threads.rename(id, title))) return offerAgain(() => rename(id, title));
+    if (id === thread.id) conversation.view.update({ title });
   }
 
   async function remove(id: string): Promise<void> {
-    if (!(await threads.remove(id))) return;
-    if (id === thread.id) openThread();
+    if (!(await threads.remove(id))) return offerAgain(() => remove(id));
+    forgetDraft(accountId, id);
+    if (id === threadInAddress().id) openThread();
   }
 
   const toggle = (other: Pane): void => setPane(pane === other ? "chat" : other);
@@ -89,6 +103,7 @@ export default function Workspace({ settings, session }: Props): ReactNode {
         onOpen={open}
         onRename={rename}
         onRemove={remove}
+        onRetry={retry}
         onSignOut={session.signOut}
       />
       <div className="scrim" onClick={() => setPane("chat")} />

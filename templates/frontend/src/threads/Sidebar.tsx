@@ -17,10 +17,20 @@ interface Props extends ThreadActions {
   /** A narrow screen has slid it over the chat. */
   isDrawer: boolean;
   onNew: () => void;
+  /** Repeats whatever the list's problem is about. */
+  onRetry: () => void;
   onSignOut: () => void;
 }
 
-export function Sidebar({ appName, threads, isDrawer, onNew, onSignOut, ...list }: Props): ReactNode {
+export function Sidebar({
+  appName,
+  threads,
+  isDrawer,
+  onNew,
+  onRetry,
+  onSignOut,
+  ...list
+}: Props): ReactNode {
   const { email } = useAccount();
   const { threads: listed, nextCursor, search, problem } = useStore(threads.view);
   const newButton = useRef<HTMLButtonElement>(null);
@@ -39,7 +49,7 @@ export function Sidebar({ appName, threads, isDrawer, onNew, onSignOut, ...list 
       <Search onSearch={threads.search} />
       {problem && (
         <Notice text={problem}>
-          <button onClick={threads.refresh}>Try again</button>
+          <button onClick={onRetry}>Try again</button>
         </Notice>
       )}
       <nav aria-label="Conversations">

@@ -3,7 +3,7 @@ import { flushSync } from "react-dom";
 import { IconButton } from "../ui/Icon";
 import type { Thread } from "./threads";
 
-const LONGEST_TITLE = 200;
+const LONGEST_TITLE = 80;
 
 export interface ThreadActions {
   onOpen: (id: string) => void;

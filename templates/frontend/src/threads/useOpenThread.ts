@@ -10,7 +10,7 @@ function threadFor(id?: string | null): OpenThread {
   return id ? { id, isNew: false } : { id: crypto.randomUUID(), isNew: true };
 }
 
-const threadInAddress = (): OpenThread =>
+export const threadInAddress = (): OpenThread =>
   threadFor(new URLSearchParams(location.hash.slice(1)).get("thread"));
 const addressOf = ({ id }: OpenThread): string => `#${new URLSearchParams({ thread: id })}`;
 
