@@ -46,8 +46,9 @@ pub async fn run(app: &App, args: Args) -> Result<()> {
     }
     plan::preview(&app.out, &proposal)?;
     let allowed = Allowances {
+        // That is what the command is for.
+        data_loss: true,
         take_over: args.take_over,
-        ..Allowances::default()
     };
     carry_out(app, &session, proposal, allowed, &consent).await
 }

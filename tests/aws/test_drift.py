@@ -74,7 +74,11 @@ def test_each_changed_setting_shows_without_a_changed_tag(deployed):
 
 def assert_deletion_is_repaired(stack, kinds):
     resources = stack.resources()
-    count = len(stack.emulator.leftovers())
+
+    def count():
+        return sum("-slot_" not in line for line in stack.emulator.leftovers())
+
+    before = count()
     deleted = meddle(stack, resources, {kind: DELETE[kind] for kind in kinds})
     changes = stack.changes()
     # The next release has a slot of its own.
@@ -87,8 +91,7 @@ def assert_deletion_is_repaired(stack, kinds):
         resources
     )
     assert stack.changes() == {}
-    new_logs = {id for id in stack.resources().keys() - resources.keys() if id.endswith(".logs")}
-    assert len(stack.emulator.leftovers()) == count + len(old_logs | new_logs)
+    assert count() == before + sum(".slot_" not in id for id in old_logs)
     stack.destroy()
     assert stack.emulator.leftovers() == []
 

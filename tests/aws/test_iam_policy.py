@@ -80,6 +80,11 @@ def test_a_stacks_whole_life_uses_the_policy_and_nothing_else(stack):
     stack.deploy()
     assert stack.changes() == {}
     stack.iam.delete_policy(PolicyArn=other)
+    stack.project.edit("site/index.html")
+    stack.project.edit("agent/agent.py")
+    # The bridge is no real one, so this is as far as a checked release gets.
+    assert "failed its check" in failure(stack.run("deploy", "--yes", check=False))
+    stack.deploy()
     stack.run("rollback", "--yes", "--no-verify")
     rotate(stack, "auth.gateway_client")
     rotate(stack, "auth.operator_client")

@@ -24,7 +24,10 @@ def test_a_full_deploy_update_and_destroy(emulator, tmp_path):
         emulator.faults({"fault": "short_page"})
         stack.deploy()
         stack.change_everything()
+        # The stubs do not pass, but each is tried.
+        assert "failed its check" in stack.run("deploy", "--yes", check=False).stderr
         stack.deploy()
+        stack.run("rollback", "--yes", "--no-verify")
         stack.configure(backend={"deployment_type": "zip", "use_long_term_memory": True})
         stack.deploy()
         assert stack.changes() == {}
@@ -32,6 +35,14 @@ def test_a_full_deploy_update_and_destroy(emulator, tmp_path):
     assert emulator.leftovers() == []
     assert not (problems := models.problems(proxy.exchanges)), "\n".join(problems)
     assert {exchange.name.split(":")[0] for exchange in proxy.exchanges} >= SERVICES
+    released = {
+        "PublishVersion",
+        "UpdateAlias",
+        "Invoke",
+        "InvokeWithResponseStream",
+        "UpdateAgentRuntimeEndpoint",
+    }
+    assert {exchange.name.split(":")[-1] for exchange in proxy.exchanges} >= released
 
 
 MEMORY = {"name": "recall", "eventExpiryDuration": 30}

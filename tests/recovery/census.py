@@ -6,6 +6,8 @@ import re
 RANDOM_TAIL = re.compile(
     r"(?<=^memory: )(\w+)-\w{10}|(?<=identity: )(.+)-\w{10}$|(?<=/runtimes/)(\w+)-\w{10}"
 )
+# A crash may leave a release or a slot more, which later ones replace.
+OF_A_RELEASE = re.compile(r"-slot_\d$|^object: releases/")
 
 
 def census(stack):
@@ -13,7 +15,7 @@ def census(stack):
     lines = [RANDOM_TAIL.sub(r"\1\2\3", line) for line in stack.emulator.leftovers()]
     for children in (_of_pools, _of_agentcore, _of_apis, _of_apps, _of_stores):
         lines += (f"{kind}: {name}" for kind, names in children(stack) for name in names)
-    return sorted(lines)
+    return sorted(line for line in lines if not OF_A_RELEASE.search(line))
 
 
 def _of_pools(aws):

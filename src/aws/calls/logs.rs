@@ -12,6 +12,16 @@ use crate::aws::Aws;
 use crate::aws::fault::Tolerant;
 use crate::aws::retry::send;
 
+/// How many lines come with a failure.
+const LAST_LINES: usize = 20;
+/// What Lambda writes around every invocation.
+const NOISE: [&str; 5] = [
+    "START RequestId",
+    "END RequestId",
+    "REPORT RequestId",
+    "INIT_START",
+    "INIT_REPORT",
+];
 const PAGE_SIZE: i32 = 2_000;
 /// Events arrive late and out of order, so following looks back this far.
 const LOOK_BACK_MS: i64 = 30_000;
@@ -72,6 +82,19 @@ impl LogReader {
             .filter(|group| !group.page.is_empty());
         let earliest = waiting.min_by_key(|group| group.page[0].timestamp);
         Ok(earliest.and_then(Group::take))
+    }
+
+    /// The end of what a workload itself has printed, in the streams whose names hold `stream`.
+    pub async fn last_lines(mut self, stream: &str) -> Result<VecDeque<String>> {
+        let mut last = VecDeque::new();
+        while let Some(event) = self.next().await? {
+            if event.stream.contains(stream) {
+                let is_own = |line: &&str| !NOISE.iter().any(|it| line.starts_with(it));
+                last.extend(event.message.lines().filter(is_own).map(str::to_owned));
+                last.drain(..last.len().saturating_sub(LAST_LINES));
+            }
+        }
+        Ok(last)
     }
 
     /// Makes `next` look for what has arrived since it gave `None`.

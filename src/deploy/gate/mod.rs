@@ -42,9 +42,8 @@ pub async fn pass(
         return Err(
             error.context("nothing was changed, because a deploy has to see every resource")
         );
-    } else {
-        data_loss::check(&proposal.plan.changes, protected, allowed.data_loss)?;
     }
+    data_loss::check(&proposal.plan.changes, protected, allowed.data_loss)?;
     protection::check_deletes(&proposal.plan)?;
     sign_in::check(session, &proposal).await?;
     let mut warnings = Vec::new();

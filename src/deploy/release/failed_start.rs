@@ -1,9 +1,6 @@
 //! V2 starts an agent while it makes the new version, so one that crashes at import fails there,
 //! before any check.
 
-use std::collections::VecDeque;
-
-use anyhow::Result;
 use itertools::Itertools;
 use jiff::Timestamp;
 
@@ -12,15 +9,16 @@ use crate::aws::{Aws, Runtime};
 use crate::engine::{Kind, Outcome, Verb};
 use crate::hint::with_hint;
 
-const LOG_LINES: usize = 20;
-
 /// Adds what the agent has printed `since` to the failure of its runtime.
 pub(super) async fn add_logs(aws: &Aws, outcome: &mut Outcome, since: Timestamp) {
     for (step, mut error) in std::mem::take(&mut outcome.failures) {
         if step.verb == Verb::Wait
             && step.kind == Runtime::RULES.name
             && let Some(group) = outcome.state.output(&step.id, "log_group")
-            && let Ok(lines) = last_lines(aws, group, since).await
+            && let Ok(lines) =
+                LogReader::new(aws, vec![group.to_owned()], since.as_millisecond(), None)
+                    .last_lines("")
+                    .await
             && !lines.is_empty()
         {
             let lines = lines.iter().map(|line| format!("\n  | {line}")).join("");
@@ -28,14 +26,4 @@ pub(super) async fn add_logs(aws: &Aws, outcome: &mut Outcome, since: Timestamp)
         }
         outcome.failures.push((step, error));
     }
-}
-
-async fn last_lines(aws: &Aws, group: &str, since: Timestamp) -> Result<VecDeque<String>> {
-    let mut reader = LogReader::new(aws, vec![group.to_owned()], since.as_millisecond(), None);
-    let mut last = VecDeque::new();
-    while let Some(event) = reader.next().await? {
-        last.extend(event.message.lines().map(str::to_owned));
-        last.drain(..last.len().saturating_sub(LOG_LINES));
-    }
-    Ok(last)
 }

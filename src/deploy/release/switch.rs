@@ -7,6 +7,7 @@ use jiff::Timestamp;
 
 use super::Checks;
 use super::contents::{self, Candidate, Planned};
+use crate::deploy::checkout::Checkout;
 use crate::deploy::{Deployed, Proposal, Session};
 use crate::engine::step::unless_stopped;
 use crate::engine::{Check, Graph, Hook, Journal, Outcome, Release, State, Step, StoredGraph};
@@ -63,7 +64,7 @@ impl Switch {
 
     async fn begin(&self, journal: &Journal) -> Result<()> {
         let staged = journal.with(|state| state.clone());
-        let Some(release) = self.release(&staged) else {
+        let Some(release) = self.release(&staged).await else {
             return Ok(());
         };
         let checked = unless_stopped(self.check(staged.clone(), Some(&release))).await?;
@@ -115,7 +116,7 @@ impl Switch {
     }
 
     /// The release as it was staged, with the versions that AWS gave it.
-    fn release(&self, state: &State) -> Option<Release> {
+    async fn release(&self, state: &State) -> Option<Release> {
         let (history, live) = (&state.releases, state.releases.live_release());
         match &self.planned {
             Planned::Nothing => None,
@@ -127,7 +128,7 @@ impl Switch {
                 Some(Release {
                     number: history.next_number(),
                     time: Timestamp::now(),
-                    commit: candidate.is_checkout.then(|| self.commit()).flatten(),
+                    commit: self.head(candidate).await,
                     who: self.session.aws.caller_arn.clone(),
                     changed: contents::changed(&before, &parts),
                     check: Check::Unchecked,
@@ -151,17 +152,9 @@ impl Switch {
         }
     }
 
-    fn commit(&self) -> Option<String> {
-        let mut git = std::process::Command::new("git");
-        git.arg("-C").arg(&self.session.project.loaded.folder);
-        let output = git
-            .args(["rev-parse", "--verify", "--quiet", "HEAD"])
-            .output()
-            .ok()?;
-        output
-            .status
-            .success()
-            .then(|| String::from_utf8_lossy(&output.stdout).trim().to_owned())
+    async fn head(&self, candidate: &Candidate) -> Option<String> {
+        let checkout = Checkout::at(&self.session.project.loaded.folder).await;
+        Some(checkout.head.filter(|_| candidate.is_checkout)?.id)
     }
 
     /// With the live release's resources in place of those that this deploy skips.

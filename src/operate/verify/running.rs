@@ -12,16 +12,7 @@ use crate::deploy::Deployed;
 use crate::engine::{Kind, Release};
 use crate::stack::WorkloadId;
 
-const LOG_LINES: usize = 20;
 const LOGS_SINCE: Duration = Duration::from_secs(600);
-/// What Lambda writes around every invocation.
-const NOISE: [&str; 5] = [
-    "START RequestId",
-    "END RequestId",
-    "REPORT RequestId",
-    "INIT_START",
-    "INIT_REPORT",
-];
 
 pub(super) struct Running {
     pub workload: WorkloadId,
@@ -81,25 +72,17 @@ impl Running {
             .and_then(|it| it.parse().ok());
         let since = Timestamp::now().checked_sub(LOGS_SINCE)?.as_millisecond();
         let groups = group.map(str::to_owned).into_iter().collect();
-        let mut reader = LogReader::new(
+        let reader = LogReader::new(
             &deployed.session.aws,
             groups,
             since.max(moved.unwrap_or(0)),
             None,
         );
-        let stream = format!("[{}]", self.version);
-        let mut last = VecDeque::new();
-        while let Some(event) = reader.next().await? {
-            if self.is_agent() || event.stream.contains(&stream) {
-                let lines = event.message.lines();
-                last.extend(
-                    lines
-                        .filter(|line| !NOISE.iter().any(|it| line.starts_with(it)))
-                        .map(str::to_owned),
-                );
-                last.drain(..last.len().saturating_sub(LOG_LINES));
-            }
-        }
-        Ok(last)
+        let stream = if self.is_agent() {
+            String::new()
+        } else {
+            format!("[{}]", self.version)
+        };
+        reader.last_lines(&stream).await
     }
 }
