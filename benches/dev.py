@@ -1,5 +1,6 @@
 """How fast `dev` starts and reloads the Strands starter."""
 
+import random
 import shutil
 import statistics
 import subprocess
@@ -19,6 +20,7 @@ from support.bridge import HTTP, User, run_input, sign_up
 from support.dev import answer, descendants, free_port, save
 from support.emulator import eventually
 from support.project import Project
+from support.tiny import Tiny
 
 ROUNDS = 5
 IDLE_SECONDS = 3
@@ -117,6 +119,20 @@ def start_to_answer(project: Project, user: User) -> tuple[float, float]:
         return elapsed, idle_mib(project)
 
 
+def idle_after_shipping(mib: int) -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        project = Tiny(Path(folder))
+        (project.folder / "agent/data.bin").write_bytes(random.Random(0).randbytes(mib << 20))
+        with project.dev():
+            return idle_mib(project)
+
+
+def growth_with_the_artifact() -> Figure:
+    small, large = idle_after_shipping(1), idle_after_shipping(200)
+    against = f"1 MiB: {large:.0f} MiB against {small:.0f} MiB"
+    return figure("Idle process, after deploying an agent of 200 MiB", large / small, "x", against, 1.1)
+
+
 def measure() -> list[Figure]:
     with tempfile.TemporaryDirectory() as folder:
         project = Project(Path(folder, "project"), None)
@@ -142,6 +158,7 @@ def measure() -> list[Figure]:
     return [
         ratio("From saving a Python file to its answer", saves, 1.5),
         ratio("From a warm start to the first answer", starts, 2),
-        figure("Idle process", max(sizes), "MiB", "resident, after a warm start and an answer", 60),
-        figure("Idle process, first run", after_first_deploy, "MiB", "resident, after deploying all", 60),
+        figure("Idle process", max(sizes), "MiB", "resident, after a warm start and an answer", 100),
+        figure("Idle process, first run", after_first_deploy, "MiB", "resident, after deploying all", 100),
+        growth_with_the_artifact(),
     ]

@@ -10,6 +10,7 @@ mod build;
 mod cli;
 mod config;
 mod deploy;
+mod document;
 mod emulator;
 mod engine;
 mod hint;

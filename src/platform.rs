@@ -23,23 +23,14 @@ pub async fn termination() -> std::io::Result<()> {
     tokio::signal::ctrl_c().await
 }
 
-/// Left alone, glibc keeps freed blocks as large as an image's parts, once for every thread.
+/// Left alone, glibc keeps freed blocks as large as an image's parts, once for every thread, so
+/// that an idle `dev` grows with the artifact. `benches/dev.py` measures that.
 #[allow(unsafe_code)]
 pub fn keep_no_large_blocks() {
     // SAFETY: it takes no pointer, and `main` calls it before there is a second thread.
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     unsafe {
         nix::libc::mallopt(nix::libc::M_MMAP_THRESHOLD, 1 << 20);
-    }
-}
-
-/// Other allocators do this by themselves.
-#[allow(unsafe_code)]
-pub fn return_free_memory() {
-    // SAFETY: it takes no pointer, and any thread may call it.
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    unsafe {
-        nix::libc::malloc_trim(0);
     }
 }
 

@@ -8,12 +8,13 @@ import pytest
 SOURCE = Path(__file__).parents[1] / "src"
 MAY_USE = {
     "agui": set(),
-    "aws": {"engine", "build"},
-    "build": set(),
+    "aws": {"engine", "build", "document"},
+    "build": {"document"},
     "cli": {"deploy", "operate", "local", "starter", "config", "stack", "engine", "agui"},
-    "config": set(),
+    "config": {"document"},
     "deploy": {"config", "stack", "engine", "aws", "build", "agui"},
-    "emulator": set(),
+    "document": set(),
+    "emulator": {"document"},
     "engine": set(),
     "local": {"deploy", "config", "stack", "engine", "aws", "build", "emulator"},
     "operate": {"deploy", "starter", "config", "stack", "engine", "aws", "build", "agui"},

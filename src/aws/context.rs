@@ -146,7 +146,7 @@ impl Aws {
 
     pub(super) async fn zip(&self, source_hash: &str) -> Result<Archive> {
         match self.artifact(source_hash).await? {
-            Artifact::Zip(archive) => Ok(archive),
+            Artifact::Zip(archive) | Artifact::Document(archive) => Ok(archive),
             Artifact::Image(_) => bail!("the build gave an image where a zip is needed"),
         }
     }

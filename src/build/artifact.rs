@@ -16,6 +16,7 @@ pub enum Artifact {
     Image(BuiltImage),
     /// Agent code, a Lambda bundle, or a site with `index.html` at its root.
     Zip(Archive),
+    Document(Archive),
 }
 
 #[derive(Clone, Debug)]

@@ -50,6 +50,7 @@ impl Builder {
         self.job(hash).is_ok_and(|job| match &*job {
             BuildJob::Package(package) => package.is_cached(cache),
             BuildJob::Dockerfile(_) => cache.lists::<CachedImage>(hash),
+            BuildJob::Document(_) => true,
             BuildJob::Copy(remote, _) => remote.is_cached(cache),
         })
     }
@@ -79,6 +80,14 @@ impl Artifacts for Builder {
             BuildJob::Package(package) => Box::pin(package.build(context, source_hash)).await?,
             BuildJob::Dockerfile(dockerfile) => {
                 Artifact::Image(dockerfile.build(context, source_hash).await?)
+            }
+            BuildJob::Document(text) => {
+                let kept = context.cache.keep_bytes(text.as_bytes())?;
+                Artifact::Document(super::Archive {
+                    path: context.cache.path(&kept),
+                    size: kept.size,
+                    sha256: kept.sha256,
+                })
             }
             BuildJob::Copy(remote, target) => {
                 let layers = Box::pin(remote.pull(context, *target)).await?;

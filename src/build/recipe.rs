@@ -60,6 +60,8 @@ pub enum Recipe {
     /// `npm run build`, then a zip of `dist/`.
     Bridge(CodeSource),
     Site(SiteRecipe),
+    /// An API's description, which is uploaded as it is.
+    Document(String),
 }
 
 /// Python, Node or Dockerfile: the folder's files decide.
@@ -103,6 +105,8 @@ pub struct ToolRecipe {
     pub target: BuildTarget,
     /// As Lambda takes it: `file.function`.
     pub handler: String,
+    /// The JSON Schema that a tool's arguments must fit before the handler runs, by the tool's name.
+    pub constraints: std::collections::BTreeMap<String, serde_json::Value>,
     pub python_version: Option<String>,
 }
 

@@ -24,7 +24,8 @@ pub struct App {
 }
 
 impl App {
-    pub fn new(global: Global, out: Output) -> Self {
+    pub fn new(global: Global, mut out: Output) -> Self {
+        out.is_verbose = global.verbose > 0;
         Self {
             global,
             out,

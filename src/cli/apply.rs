@@ -17,7 +17,7 @@ pub async fn apply(app: &App, session: &Session, cleared: Cleared) -> Result<Out
     let proposal = cleared.proposal();
     let (intent, report) = (proposal.intent, plan::json(proposal));
     let before = proposal.plan.state.clone();
-    let progress = Progress::start(&app.out);
+    let progress = Progress::start(&app.out, session.project.location.mode.is_local());
     let _writing = app.writing().await;
     let applied = cleared
         .apply(session, progress.listener(), app.stop.clone())

@@ -11,21 +11,31 @@ use crate::config::Paths;
 use crate::deploy::{Place, Project, SplitPolicy};
 use crate::hint::{explain, problem};
 use crate::local::Purpose;
-use crate::stack;
+use crate::stack::{self, Names};
+use crate::starter::trust_policy;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// Only what `plan`, `status`, `outputs` and `logs` need
     #[arg(long)]
     read_only: bool,
+    /// Print instead the role's trust policy, for this GitHub repository's pipeline
+    #[arg(long, value_name = "OWNER/REPO", conflicts_with = "part")]
+    trust: Option<String>,
     /// Print only this one of the managed policies that together hold the same rights, from 1
     #[arg(long, value_name = "N")]
     part: Option<std::num::NonZeroUsize>,
 }
 
 pub async fn run(app: &App, args: Args) -> Result<()> {
-    let project = app.project(Paths::Ignored)?;
+    let project = project(app)?;
     let (place, secrets) = look_up(app, &project).await?;
+    if let Some(repository) = &args.trust {
+        let environment = app.global.env.as_deref();
+        let policy = trust_policy(&place, repository, environment, args.read_only)?;
+        app.out.text(format!("{policy:#}"))?;
+        return app.out.json(json!({"policy": policy}));
+    }
     let policy = SplitPolicy::of(project.deployer_policy(&place, secrets, args.read_only)?);
     let count = policy.parts.len();
     let documents = match args.part {
@@ -81,4 +91,24 @@ async fn look_up(app: &App, project: &Project) -> Result<(Place, BTreeMap<String
         BTreeMap::new()
     });
     Ok((place, secrets))
+}
+
+/// With an environment such as `pr-*`, its names are patterns.
+fn project(app: &App) -> Result<Project> {
+    let mut location = app.location();
+    let pattern = app.global.env.as_deref().unwrap_or_default();
+    let Some((start, _)) = pattern.split_once('*') else {
+        return app.project(Paths::Ignored);
+    };
+    location.environment = Some(pattern.replace('*', "0"));
+    let mut project = Project::load(&app.global.config, location, Paths::Ignored)?;
+    let base = project.config().stack_name_base.clone();
+    project.names = Names::matching(&base, start);
+    let unrelated = Names::new(&base, Some("prod")).slug;
+    if unrelated.starts_with(project.names.slug.trim_end_matches('*')) {
+        app.out.warn_all([format!(
+            "names are cut too short to tell `{pattern}` from the other environments, so this policy covers them too; use it in an account of its own"
+        )]);
+    }
+    Ok(project)
 }

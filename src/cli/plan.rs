@@ -80,7 +80,8 @@ pub async fn run(app: &App, args: Args) -> Result<ExitCode> {
         SavedPlan::of(&proposal)?.write(file)?;
     }
     if args.markdown {
-        app.out.result(markdown::plan(&proposal))?
+        app.out
+            .result(markdown::plan(&proposal, app.out.is_verbose))?
     } else {
         plan::report(&app.out, &proposal)?
     }

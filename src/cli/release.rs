@@ -42,7 +42,7 @@ pub async fn carry_out(
     }
     let (mut report, checks) = (plan::json(proposal), Rc::new(ReleaseChecks::of(proposal)));
 
-    let progress = Progress::start(&app.out);
+    let progress = Progress::start(&app.out, session.project.location.mode.is_local());
     let writing = app.writing().await;
     let releaser = Releaser {
         session: &session,

@@ -68,6 +68,8 @@ pub struct Backend {
     pub ltm_relevance_score: Option<f64>,
     /// Export OpenTelemetry traces on AWS. Default true.
     pub tracing: Option<bool>,
+    /// Put messages, prompts and tools' arguments and results into the traces.
+    pub trace_content: bool,
 }
 
 impl Backend {

@@ -8,8 +8,8 @@ use itertools::Itertools;
 use regex::Regex;
 use serde_json::{Map, Value};
 
-use super::problem::{Position, Problem, excerpt, nearest};
-use super::yaml::{Content, MapEntry, Node, duplicate};
+use crate::document::problem::{Position, Problem, excerpt, nearest};
+use crate::document::{Content, MapEntry, Node, duplicate};
 
 /// Unicode's noncharacters, which no text needs and the engine's placeholders are made of.
 const RESERVED: std::ops::RangeInclusive<char> = '\u{FDD0}'..='\u{FDEF}';

@@ -10,10 +10,11 @@ use itertools::Itertools;
 use serde_json::{Map, Value};
 use wildmatch::WildMatch;
 
+use super::Config;
 use super::conform::{conform, join, without_nulls};
-use super::problem::{Position, Problem, Problems, excerpt};
 use super::rules::{self, Finding};
-use super::{Config, yaml};
+use crate::document;
+use crate::document::problem::{Position, Problem, Problems, excerpt};
 use crate::hint::problem;
 
 const MAX_ENVIRONMENTS: usize = 100;
@@ -57,7 +58,7 @@ pub fn load(file: &Path, environment: Option<&str>, paths: Paths) -> Result<Load
             "run `corelift init` to write one, or name yours with `--config FILE`",
         ));
     }
-    let text = yaml::read(file)?;
+    let text = document::read(file)?;
     let folder = std::path::absolute(file)?.with_file_name("");
     let document = Document::parse(&text).map_err(|it| Problems::new(file, &text, vec![it]))?;
     let chosen = environment
@@ -109,7 +110,7 @@ struct Document {
 
 impl Document {
     fn parse(text: &str) -> Result<Self, Problem> {
-        let (tree, mut problems) = yaml::parse(text)?;
+        let (tree, mut problems) = document::parse(text)?;
         let mut conformed = conform(&tree, &schema());
         problems.append(&mut conformed.problems);
         let mut base = conformed.value.as_object().cloned().unwrap_or_default();

@@ -10,7 +10,6 @@ mod limits;
 mod load;
 mod local;
 mod memory;
-mod problem;
 mod roles;
 mod root;
 mod rules;
@@ -18,18 +17,18 @@ mod statement;
 mod target;
 pub mod tools;
 mod variable;
-mod yaml;
 
 use std::path::{Path, PathBuf};
 
 pub use backend::{Backend, DeploymentType, NetworkMode, Pattern, PlatformVersion};
 pub use load::{Loaded, Paths, load, schema};
-pub use problem::Problems;
 pub use roles::RoleName;
 pub use root::Config;
 pub use statement::Statement;
 pub use target::Target;
 pub use variable::{Reference, Variable};
+
+pub use crate::document::problem::Problems;
 
 pub const DEFAULT_FILE: &str = "config.yaml";
 

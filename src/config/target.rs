@@ -28,8 +28,11 @@ pub struct Target {
     pub function_arn: Option<String>,
     /// The file that describes a function's tools. Default `tools.json` in `source`.
     pub schema: Option<String>,
-    /// A remote MCP server.
-    #[schemars(pattern(r"^https://\S+$"), extend("x-expected" = "an https:// URL, as AgentCore demands"))]
+    /// A remote MCP server. Under `--local` it may be plain HTTP on this machine.
+    #[schemars(pattern(
+        r"^(https://\S+|http://(localhost|127\.0\.0\.1|\[::1\])(:[0-9]+)?(/[^\s#]*)?)$"
+    ))]
+    #[schemars(extend("x-expected" = "an https:// URL, as AgentCore demands, or for --local an http://localhost one"))]
     pub mcp_url: Option<String>,
     /// A file with an OpenAPI 3 description; each operation becomes a tool.
     pub openapi: Option<String>,

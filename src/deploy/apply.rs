@@ -41,6 +41,7 @@ impl Proposal {
         {
             self.sources.hold_base(pin)?;
         }
+        let (new_sources, stopped) = (self.new_sources(), stop.clone());
         let mut builds = Builds::new();
         for (resource, hash) in self.uploads() {
             let (builder, hash) = (self.sources.builder.clone(), hash.to_owned());
@@ -65,7 +66,11 @@ impl Proposal {
             listener,
             stop,
         };
-        engine.apply(apply).await
+        let outcome = engine.apply(apply).await?;
+        if !stopped.is_cancelled() {
+            super::source_files::record(&new_sources, &outcome.state, session.store.as_ref()).await;
+        }
+        Ok(outcome)
     }
 }
 

@@ -18,7 +18,9 @@ pub mod release;
 mod role_refusal;
 mod saved_plan;
 mod session;
+mod source_files;
 mod sources;
+mod tools;
 
 pub use crate::aws::{Place, SplitPolicy};
 pub use deployed::{Deployed, Login};
@@ -28,4 +30,5 @@ pub use proposal::{Intent, Proposal, Selection};
 pub use references::References;
 pub use saved_plan::SavedPlan;
 pub use session::Session;
+pub use source_files::ChangedFiles;
 pub use sources::{Sources, agent_template};

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::facts::Facts;
 use super::release::Planned;
-use super::{Project, Session, Sources, first_user};
+use super::{ChangedFiles, Project, Session, Sources, first_user};
 use crate::aws::{self, Place};
 use crate::build::Pin;
 use crate::engine::{self, Action, Goal, Graph, Observed, Plan, Refreshed, Snapshot};
@@ -84,6 +84,7 @@ pub struct Proposal {
     pub plan: Plan,
     /// Made with no connection, as if nothing existed.
     pub offline: bool,
+    pub changed_files: BTreeMap<WorkloadId, ChangedFiles>,
     /// While there is one, the plan may lack changes.
     pub unreadable: BTreeMap<String, anyhow::Error>,
     /// What a reader of the plan should know besides its changes.
@@ -110,10 +111,16 @@ impl Proposal {
         proposal.snapshot = snapshot?;
         proposal.gather_facts(session).await?;
         let state = &proposal.snapshot.state;
+        let engine = session.engine();
+        let (refreshed, changed_files) = tokio::join!(
+            engine.refresh(&proposal.graph, state),
+            proposal.compare_files(session.store.as_ref())
+        );
+        proposal.changed_files = changed_files;
         let Refreshed {
             observed,
             unreadable,
-        } = session.engine().refresh(&proposal.graph, state).await?;
+        } = refreshed?;
         proposal
             .sources
             .warnings
@@ -202,6 +209,7 @@ impl Proposal {
             sources,
             plan: Plan::default(),
             offline: false,
+            changed_files: BTreeMap::new(),
             unreadable: BTreeMap::new(),
             snapshot: Snapshot::default(),
             facts: Facts::default(),

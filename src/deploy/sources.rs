@@ -1,19 +1,17 @@
 //! From the config to what has to be built, and to the hashes that stand for it in the graph.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::{Project, Selection};
 use crate::aws::Place;
-use crate::build::{self, Builder, CodeSource, Packaging, Pin, Planned, Recipe, templates};
-use crate::config::{self, Backend, DeploymentType, Pattern, Target, Variable};
-use crate::engine::{looks_sensitive, step};
+use crate::build::{self, Builder, CodeSource, Packaging, Pin, Planned, Recipe};
+use crate::config::{self, Backend, DeploymentType, Pattern, Variable};
+use crate::engine::step;
 use crate::stack::{self, Code, Inputs, TargetInput, Workload, WorkloadId, WorkloadSettings};
-
-const DEFAULT_SCHEMA: &str = "tools.json";
 
 pub struct Sources {
     pub(super) builder: Arc<Builder>,
@@ -83,13 +81,16 @@ impl Sources {
             warnings: project.loaded.warnings.clone(),
             agent: None,
         };
+        if !selection.skip_backend {
+            for (name, input) in &mut sources.inputs.targets {
+                let warnings = super::tools::describe(project, name, input, &sources.builder)?;
+                sources.warnings.extend(warnings);
+            }
+        }
         for workload in built(project, place).filter(|it| !selection.skips(Some(&it.id))) {
             sources.add(project, &workload)?;
         }
         if !selection.skip_backend {
-            for (name, input) in &mut sources.inputs.targets {
-                describe_tools(project, name, input)?;
-            }
             sources.warnings.extend(other_framework(project));
             sources.warnings.extend(plain_secrets(project));
         }
@@ -126,7 +127,7 @@ impl Sources {
     }
 
     fn add(&mut self, project: &Project, workload: &Workload) -> Result<()> {
-        let recipe = recipe(project, workload);
+        let recipe = recipe(project, workload, &self.inputs);
         let planned = self.builder.plan(&recipe)?;
         let runtime = planned
             .runtime
@@ -150,7 +151,7 @@ impl Sources {
     }
 }
 
-fn recipe(project: &Project, workload: &Workload) -> Recipe {
+fn recipe(project: &Project, workload: &Workload, inputs: &Inputs) -> Recipe {
     let source = |template| source(project, &workload.source, template);
     match &workload.settings {
         WorkloadSettings::Agent(backend) => agent_recipe(project, backend),
@@ -158,6 +159,10 @@ fn recipe(project: &Project, workload: &Workload) -> Recipe {
             source: source("tools"),
             target: machine(project),
             handler: target.handler().to_owned(),
+            constraints: match &workload.id {
+                WorkloadId::Tool(name) => inputs.targets[name].constraints.clone(),
+                _ => BTreeMap::new(),
+            },
             python_version: None,
         }),
         WorkloadSettings::Bridge => Recipe::Bridge(source("bridge")),
@@ -178,7 +183,7 @@ fn machine(project: &Project) -> build::BuildTarget {
     }
 }
 
-fn path(project: &Project, path: &str) -> PathBuf {
+pub(super) fn path(project: &Project, path: &str) -> PathBuf {
     config::resolve(&project.loaded.folder, path)
 }
 
@@ -223,36 +228,6 @@ fn agent_recipe(project: &Project, backend: &Backend) -> Recipe {
     })
 }
 
-fn describe_tools(project: &Project, name: &str, input: &mut TargetInput) -> Result<()> {
-    let Target {
-        openapi,
-        schema,
-        source,
-        mcp_url,
-        ..
-    } = &input.config;
-    if let Some(file) = openapi {
-        let file = path(project, file);
-        let text = config::tools::read(&file)?;
-        config::tools::check_openapi(&file, &text, name)?;
-        input.openapi = Some(text);
-    } else if mcp_url.is_none() {
-        let beside_code = source
-            .as_ref()
-            .map(|it| path(project, it).join(DEFAULT_SCHEMA));
-        let tools = match schema.as_ref().map(|it| path(project, it)).or(beside_code) {
-            Some(file) => config::tools::tool_schema(&file, &config::tools::read(&file)?, name)?,
-            None => {
-                let bytes =
-                    templates::file("tools/tools.json").context("no sample tool is built in")?;
-                config::tools::tool_schema(Path::new(DEFAULT_SCHEMA), str::from_utf8(bytes)?, name)?
-            }
-        };
-        input.tools = serde_json::from_value(tools)?;
-    }
-    Ok(())
-}
-
 /// `backend.source` wins over `backend.pattern`, which surprises whoever changes only the pattern.
 fn other_framework(project: &Project) -> Option<String> {
     let backend = &project.config().backend;
@@ -269,6 +244,12 @@ fn other_framework(project: &Project) -> Option<String> {
             backend.pattern.name()
         )
     })
+}
+
+fn looks_sensitive(variable: &str) -> bool {
+    const ENDINGS: [&str; 5] = ["SECRET", "PASSWORD", "PASSWD", "TOKEN", "KEY"];
+    let is_sensitive = |word: &str| ENDINGS.iter().any(|ending| word.ends_with(ending));
+    variable.to_uppercase().split('_').any(is_sensitive)
 }
 
 fn plain_secrets(project: &Project) -> impl Iterator<Item = String> {

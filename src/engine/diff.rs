@@ -6,10 +6,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Rules;
+use super::private::{CONCEALED, Private};
 use super::reference::{has_unknown, readable};
-
-pub const CONCEALED: &str = "(sensitive)";
-const SENSITIVE_WORDS: [&str; 5] = ["SECRET", "PASSWORD", "PASSWD", "TOKEN", "KEY"];
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FieldChange {
@@ -23,28 +21,10 @@ pub struct FieldChange {
     pub forces_replacement: bool,
 }
 
-/// Whether an environment variable's name suggests that its value is a secret.
-pub fn looks_sensitive(name: &str) -> bool {
-    let name = name.to_uppercase();
-    let is_sensitive = |word: &str| SENSITIVE_WORDS.iter().any(|end| word.ends_with(end));
-    name.split('_').any(is_sensitive)
-}
-
-/// A spec as it may be stored or shown.
-pub(super) fn concealed(spec: &Value) -> Value {
-    let mut spec = spec.clone();
-    let variables = spec.get_mut("environment").and_then(Value::as_object_mut);
-    for (name, value) in variables.into_iter().flatten() {
-        if looks_sensitive(name) {
-            *value = CONCEALED.into();
-        }
-    }
-    spec
-}
-
 /// The fields in which `live` differs from `desired`. `applied` tells drift from a config change.
 pub(super) fn compare(
     rules: &Rules,
+    private: &Private,
     live: &Value,
     desired: &Value,
     applied: Option<&Value>,
@@ -54,20 +34,32 @@ pub(super) fn compare(
     if paths.is_empty() {
         return Vec::new();
     }
-    let (live, desired) = (concealed(live), concealed(desired));
+    let (shown, desired) = (
+        private.conceal_live(live, applied),
+        private.conceal(desired),
+    );
     let change = |keys: Vec<&str>| {
-        let (before, after) = (at(&live, &keys), at(&desired, &keys));
+        let (before, after) = (at(&shown, &keys), at(&desired, &keys));
         let path = keys.join(".");
         FieldChange {
             before: before.clone(),
             after: readable(after),
             known_after_apply: has_unknown(after),
-            drift: applied.is_some_and(|applied| at(applied, &keys) != before),
+            drift: applied.is_some_and(|applied| has_drifted(at(applied, &keys), at(live, &keys))),
             forces_replacement: !live.is_null() && replacement_reason(rules, &path).is_some(),
             path,
         }
     };
     paths.into_iter().map(change).collect()
+}
+
+/// Of a private value, only its removal can be told.
+fn has_drifted(applied: &Value, live: &Value) -> bool {
+    if applied == CONCEALED {
+        live.is_null()
+    } else {
+        applied != live
+    }
 }
 
 pub(super) fn replacement_reason(rules: &Rules, path: &str) -> Option<&'static str> {
@@ -116,16 +108,33 @@ mod tests {
 
     const RULES: Rules = Rules {
         replace_on: &[("name", "cannot be renamed")],
+        private: &["environment"],
         ..Rules::named("thing")
     };
 
     #[test]
-    fn a_changed_secret_is_reported_without_its_values() {
-        let spec = |key| json!({"environment": {"API_KEY": key, "MONKEYS": "2"}});
-        let changes = compare(&RULES, &spec("old"), &spec("new"), None);
-        assert_eq!(changes.len(), 1);
-        assert_eq!(changes[0].path, "environment.API_KEY");
-        assert_eq!([&changes[0].before, &changes[0].after], [CONCEALED; 2]);
+    fn only_values_that_corelift_set_itself_are_shown() {
+        let spec = |url, model, region| json!({"environment": {"URL": url, "MODEL": model, "REGION": region}});
+        let (applied, desired) = (spec("u1", "m1", "r1"), spec("u2", "m2", "r1"));
+        let mut private = Private::of(&RULES);
+        private.disclose(&desired, |name, _| name != "URL");
+        let mut live = spec("u1", "m1", "typed in the console");
+        live["environment"]["ADDED"] = "in the console".into();
+
+        let applied = private.conceal(&applied);
+        let changes = compare(&RULES, &private, &live, &desired, Some(&applied));
+        let shown = changes
+            .iter()
+            .map(|it| json!([it.path, it.before, it.after, it.drift]));
+        assert_eq!(
+            shown.collect::<Value>(),
+            json!([
+                ["environment.ADDED", CONCEALED, null, true],
+                ["environment.MODEL", "m1", "m2", false],
+                ["environment.REGION", CONCEALED, "r1", true],
+                ["environment.URL", CONCEALED, CONCEALED, false],
+            ])
+        );
     }
 
     #[test]
@@ -134,7 +143,7 @@ mod tests {
             json!({"name": 1, "names": 1}),
             json!({"name": 2, "names": 2}),
         );
-        let changes = compare(&RULES, &live, &desired, Some(&desired));
+        let changes = compare(&RULES, &Private::default(), &live, &desired, Some(&desired));
         let flags: Vec<_> = changes
             .iter()
             .map(|change| (change.forces_replacement, change.drift))

@@ -49,6 +49,17 @@ pub(super) fn find<'a, C>(kinds: &'a [KindOps<C>], name: &str) -> Result<&'a Kin
     })
 }
 
+impl super::Record {
+    /// The hash of the artifact that it holds.
+    pub fn artifact<C>(&self, kinds: &[KindOps<C>]) -> Option<String> {
+        find(kinds, &self.kind)
+            .ok()?
+            .run
+            .artifact(&self.spec)
+            .ok()?
+    }
+}
+
 struct Typed<K>(PhantomData<fn() -> K>);
 
 fn typed<K: Kind>(spec: &Value) -> Result<K> {

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::erased::find;
+use super::private::Private;
 use super::reference::{Handle, Need, OPEN, Reference, fill, fill_text};
 use super::{Kind, KindOps, Outputs, Record};
 
@@ -38,6 +39,7 @@ pub struct Node<KindName = &'static str> {
     pub id: String,
     pub kind: KindName,
     pub spec: Value,
+    pub private: Private,
     /// The hash of what it builds.
     pub artifact: Option<String>,
     /// The resources that its spec refers to.
@@ -72,6 +74,7 @@ impl Graph {
         self.push(Node {
             id,
             kind: K::RULES.name,
+            private: Private::of(&K::RULES),
             needs: needs_of(&spec),
             after: BTreeSet::new(),
             phase: Phase::default(),
@@ -88,6 +91,7 @@ impl Graph {
             kind: find(kinds, &stored.kind)?.rules.name,
             id: stored.id,
             spec: stored.spec,
+            private: stored.private,
             artifact: stored.artifact,
             needs: stored.needs,
             after: stored.after,
@@ -113,6 +117,16 @@ impl Graph {
 
     pub fn set_phase(&mut self, resource: &Handle, phase: Phase) {
         self.node_mut(resource).phase = phase;
+    }
+
+    /// Lifts the privacy of each entry for whose resource and name `is_own` holds.
+    pub fn disclose(&mut self, is_own: impl Fn(&str, &str) -> bool) {
+        for Node {
+            id, spec, private, ..
+        } in &mut self.nodes
+        {
+            private.disclose(spec, |name, _| is_own(id, name));
+        }
     }
 
     pub fn delete_early(&mut self, resource: &Handle) {

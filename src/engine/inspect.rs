@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::erased::find;
+use super::private::Private;
 use super::{Engine, FieldChange, Graph, Health, Outputs, Refreshed, State, diff};
 
 pub struct Inspection {
@@ -30,9 +31,11 @@ impl<C: Send + Sync> Engine<C> {
             let kind = find(&self.kinds, &record.kind)?;
             let live = observed.remove(id);
             let drift = live.as_ref().map(|live| {
+                let private = Private::as_recorded(&kind.rules, &record.spec);
                 diff::compare(
                     &kind.rules,
-                    &diff::concealed(&live.spec),
+                    &private,
+                    &private.conceal(&live.spec),
                     &record.spec,
                     Some(&record.spec),
                 )

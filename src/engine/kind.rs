@@ -115,6 +115,8 @@ pub struct Rules {
     pub ignores_case: bool,
     /// Fields (dotted paths) that cannot change in place, each with the reason for the plan.
     pub replace_on: &'static [(&'static str, &'static str)],
+    /// Fields that hold users' values, which are never stored or shown.
+    pub private: &'static [&'static str],
     /// Outputs that an update changes, such as an image's digest.
     pub changing_outputs: &'static [&'static str],
     /// An update leaves the old version beside the new, for `prune` to delete.
@@ -135,6 +137,7 @@ impl Rules {
             exclusive: false,
             ignores_case: false,
             replace_on: &[],
+            private: &[],
             changing_outputs: &[],
             prunes: false,
             data: None,

@@ -197,7 +197,7 @@ impl<C: Send + Sync> Performer<C> {
         if has_unknown(&spec) {
             bail!(
                 "a value that it needs is still unknown: {}",
-                readable(&spec)
+                readable(&node.private.conceal(&spec))
             );
         }
         kind.run.normalize(&spec)

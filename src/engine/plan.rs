@@ -221,13 +221,13 @@ impl<C> Planner<'_, C> {
             self.plan.changes.push(Change {
                 reason: vanished.then(|| "deleted outside corelift".to_owned()),
                 drift: vanished,
-                fields: diff::compare(rules, &Value::Null, &desired, None),
+                fields: diff::compare(rules, &node.private, &Value::Null, &desired, None),
                 ..Change::new(&node.id, node.kind, Action::Create)
             });
             return Ok(());
         };
         let applied = applied.map(|record| &record.spec);
-        let fields = diff::compare(rules, &live.spec, &desired, applied);
+        let fields = diff::compare(rules, &node.private, &live.spec, &desired, applied);
         let was_ready = self.plan.state.resources[&node.id].was_ready;
         let (id, mut outputs) = (node.id.clone(), live.outputs.clone());
         let Some((action, reason)) = decide(rules, live, &fields, forced) else {

@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::graph::Node;
-use super::{History, Outputs, Pending, Store, diff, history};
+use super::private::Private;
+use super::{History, Outputs, Pending, Store, history};
 use crate::hint::{problem, with_hint};
 
 pub(super) const KEY: &str = "state.json";
@@ -28,7 +29,7 @@ pub struct State {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Record {
     pub kind: String,
-    /// As last applied, with sensitive values concealed.
+    /// As last applied, with private values concealed.
     pub spec: Value,
     /// Empty between the intent to create and the service's answer.
     pub outputs: Outputs,
@@ -48,7 +49,7 @@ impl Record {
     pub(super) fn new(node: &Node, spec: &Value, outputs: Outputs, was_ready: bool) -> Self {
         Self {
             kind: node.kind.to_owned(),
-            spec: diff::concealed(spec),
+            spec: node.private.conceal(spec),
             outputs,
             needs: node.needs.keys().cloned().collect(),
             parents: node.parents.clone(),
@@ -198,9 +199,15 @@ pub(super) fn parse(bytes: &[u8], location: &str) -> Result<State> {
             "upgrade corelift",
         ));
     }
-    // Version 1 differs only in lacking fields, which have defaults.
-    Ok(State {
-        format_version: FORMAT_VERSION,
-        ..serde_json::from_slice(bytes).map_err(corrupt)?
-    })
+    let mut state: State = serde_json::from_slice(bytes).map_err(corrupt)?;
+    // Version 1 otherwise differs only in lacking fields, which have defaults.
+    if format_version == 1 {
+        // Its bridge had no variable of a user's.
+        let records = state.resources.iter_mut();
+        for (_, record) in records.filter(|(id, _)| *id != "bridge.function") {
+            record.spec = Private::of_format_1().conceal(&record.spec);
+        }
+    }
+    state.format_version = FORMAT_VERSION;
+    Ok(state)
 }

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Graph, KindOps, Node, Outputs, Store, diff};
+use super::{Graph, KindOps, Node, Outputs, Store};
 use crate::hint::problem;
 
 const FORMAT_VERSION: u64 = 1;
@@ -26,7 +26,8 @@ impl StoredGraph {
         let stored = |node: &Node| StoredNode {
             id: node.id.clone(),
             kind: node.kind.to_owned(),
-            spec: diff::concealed(&node.spec),
+            spec: node.private.conceal(&node.spec),
+            private: node.private.clone(),
             artifact: node.artifact.clone(),
             needs: node.needs.clone(),
             after: node.after.clone(),

@@ -206,6 +206,7 @@ async fn options(
         model_server,
         public_origin: Some(origin("{port}")),
         accept_host_architecture: true,
+        is_local_stack: true,
         // A stack can be destroyed after its script is gone.
         model_script: script.filter(|file| file.exists()),
         run_code: local.run_code,

@@ -16,7 +16,7 @@ use crate::aws::{
 };
 use crate::config::{DeploymentType, NetworkMode, Pattern, PlatformVersion, Variable};
 use crate::engine::reference::Handle;
-use crate::hint::{Hinted, problem};
+use crate::hint::problem;
 
 const MAX_VARIABLES: usize = 50;
 /// The bridge shows with this that a request has passed its limits.
@@ -91,7 +91,7 @@ impl Stack<'_> {
         let runtime = Runtime {
             name,
             role_arn: role.arn,
-            environment: self.agent_environment(memory, platform, &artifact)?,
+            environment: self.agent_environment(memory)?,
             artifact,
             platform_version: format!("{platform:?}"),
             protocol: "AGUI".into(),
@@ -187,12 +187,7 @@ impl Stack<'_> {
         }
     }
 
-    fn agent_environment(
-        &self,
-        memory: Option<&Handle>,
-        platform: PlatformVersion,
-        artifact: &RuntimeArtifact,
-    ) -> Result<BTreeMap<String, String>> {
+    fn agent_environment(&self, memory: Option<&Handle>) -> Result<BTreeMap<String, String>> {
         let backend = &self.config.backend;
         let mut own = vec![
             ("AWS_REGION", self.place.region.clone()),
@@ -247,10 +242,13 @@ impl Stack<'_> {
         if !references.is_empty() {
             own.push(("CORELIFT_SECRETS", serde_json::to_string(&references)?));
         }
-        let environment: BTreeMap<_, _> = own
+        let mut environment: BTreeMap<_, _> = own
             .into_iter()
             .map(|(name, value)| (name.into(), value))
             .collect();
+        if !backend.trace_content {
+            super::trace_content::turn_off(&mut environment);
+        }
         if environment.len() > MAX_VARIABLES {
             return Err(problem(
                 format!(
@@ -260,15 +258,7 @@ impl Stack<'_> {
                 "keep the rest in a file beside the code",
             ));
         }
-        match (platform, artifact) {
-            (PlatformVersion::V1, _) => check_environment_size("backend", &environment, 4096),
-            (_, RuntimeArtifact::Image { .. }) => {
-                check_environment_size("backend", &environment, 2560).hint(V1_HINT)
-            }
-            (_, RuntimeArtifact::Zip { .. }) => {
-                check_environment_size("backend", &environment, 1536).hint(V1_HINT)
-            }
-        }?;
+        check_environment_size("backend", &environment)?;
         Ok(environment)
     }
 
@@ -296,5 +286,3 @@ impl Stack<'_> {
         }))
     }
 }
-
-const V1_HINT: &str = "`backend.platform_version: V1` allows 4096 bytes";

@@ -32,5 +32,17 @@ pub struct Code {
 pub struct TargetInput {
     pub config: Target,
     pub tools: Vec<GatewayTool>,
-    pub openapi: Option<String>,
+    /// The schemas that ask for more than the gateway enforces, by the tool's name.
+    pub constraints: BTreeMap<String, serde_json::Value>,
+    pub openapi: Option<ApiDescription>,
+}
+
+#[derive(Clone, Debug)]
+pub enum ApiDescription {
+    Inline(String),
+    /// It goes through the stack's bucket.
+    Stored {
+        hash: String,
+        extension: &'static str,
+    },
 }

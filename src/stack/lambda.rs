@@ -13,6 +13,7 @@ use crate::engine::reference::Handle;
 use crate::hint::problem;
 
 const DEFAULT_RETENTION_DAYS: i32 = 30;
+/// Of a function and of a runtime alike.
 const MAX_ENVIRONMENT_BYTES: usize = 4096;
 
 pub(super) struct Lambda<'a> {
@@ -29,7 +30,7 @@ impl Stack<'_> {
     /// Gives the alias that callers use.
     pub(super) fn lambda(&mut self, bucket: &Handle, lambda: Lambda) -> Result<Handle> {
         let (owner, built) = (&lambda.workload.address(), self.code(lambda.workload)?);
-        check_environment_size(owner.id(), &lambda.environment, MAX_ENVIRONMENT_BYTES)?;
+        check_environment_size(owner.id(), &lambda.environment)?;
         let name = self.names.of(&owner.hyphenated());
         let group = format!("/aws/lambda/{name}");
         // Without `CreateLogGroup`, a late log line cannot bring the group back after a destroy.
@@ -85,6 +86,7 @@ impl Stack<'_> {
             bucket: bucket.get("name"),
             name: owner.hyphenated(),
             source_hash: code.hash.clone(),
+            extension: None,
         };
         self.add(owner.child("code"), object)
     }
@@ -112,18 +114,17 @@ impl Stack<'_> {
 pub(super) fn check_environment_size(
     id: &str,
     environment: &BTreeMap<String, String>,
-    limit: usize,
 ) -> Result<()> {
     let size: usize = environment
         .iter()
         .map(|(name, value)| name.len() + value.len())
         .sum();
-    if size <= limit {
+    if size <= MAX_ENVIRONMENT_BYTES {
         return Ok(());
     }
     Err(problem(
         format!(
-            "the `environment` of `{id}` takes {size} bytes, corelift's own included, and AWS allows {limit}"
+            "the `environment` of `{id}` takes {size} bytes, corelift's own included, and AWS allows {MAX_ENVIRONMENT_BYTES}"
         ),
         "keep long values in a file beside the code, or in an SSM parameter",
     ))

@@ -24,13 +24,15 @@ mod providers;
 mod runtime_policy;
 mod sign_in;
 mod tools;
+mod trace_content;
+mod variables;
 mod workload;
 
 use anyhow::{Context, Result};
 
 pub use address::{Address, Part};
 pub use endpoints::{AGENT_URL, AGENT_VERSION, LIVE, Slot, Slots, endpoint_address};
-pub use inputs::{Code, Inputs, TargetInput};
+pub use inputs::{ApiDescription, Code, Inputs, TargetInput};
 pub use mode::Mode;
 pub use names::{BUCKET_PREFIX, Names};
 pub use providers::providers;
@@ -73,6 +75,7 @@ pub fn graph(config: &Config, names: &Names, place: &Place, inputs: &Inputs) -> 
     if let Some(site) = &site {
         stack.site_content(site, &bucket, &sign_in, &runtime, bridge_url)?;
     }
+    stack.disclose_own_variables();
     Ok(stack.graph)
 }
 

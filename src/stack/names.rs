@@ -57,6 +57,18 @@ impl Names {
         Some(owner.split_once('.')?.1)
     }
 
+    /// For a policy: patterns for the names of every stack whose environment starts with `start`.
+    pub fn matching(base: &str, start: &str) -> Self {
+        let example = Self::new(base, Some(&format!("{start}0"))).slug;
+        let readable = &example[..example.len() - HASH_CHARACTERS - 1];
+        let display = format!("{base}-{start}*");
+        Self {
+            owner: display.clone(),
+            display,
+            slug: format!("{}*", readable.strip_suffix('0').unwrap_or(readable)),
+        }
+    }
+
     /// What an agent reads as `STACK_NAME`. Agents written for FAST refuse a dot in it, and SSM
     /// keeps paths that start with `aws` or `ssm`.
     pub fn stack_name(&self) -> String {

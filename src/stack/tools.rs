@@ -7,10 +7,13 @@ use serde_json::Value;
 use super::iam::{WORKLOAD_TOKEN_ACTIONS, allow, extra};
 use super::lambda::Lambda;
 use super::providers::ProviderKind;
-use super::{SignIn, Stack, TargetInput, WorkloadId};
-use crate::aws::{GatewayTarget, TOOL_LAUNCHER, TargetBackend, TargetCredentials};
+use super::{ApiDescription, SignIn, Stack, TargetInput, WorkloadId};
+use crate::aws::{CodeObject, GatewayTarget, TOOL_LAUNCHER, TargetBackend, TargetCredentials};
 use crate::config::Target;
 use crate::engine::reference::Handle;
+use crate::hint::problem;
+
+const DESCRIPTION: &str = "openapi";
 
 impl Stack<'_> {
     pub(super) fn targets(
@@ -72,16 +75,55 @@ impl Stack<'_> {
                 self.lambda(bucket, lambda)?.when_ready("arn")
             }
             (Some(arn), _) => arn.clone(),
-            (_, Some(url)) => return Ok(TargetBackend::McpServer { url: url.clone() }),
-            _ => {
-                let document = input.openapi.clone().unwrap_or_default();
-                return Ok(TargetBackend::OpenApi { document });
-            }
+            (_, Some(url)) => return self.mcp_server(workload, url),
+            _ => return self.open_api(workload, input, bucket),
         };
         Ok(TargetBackend::Lambda {
             function_arn,
             tools: input.tools.clone(),
         })
+    }
+
+    fn mcp_server(&self, workload: &WorkloadId, url: &str) -> Result<TargetBackend> {
+        let url = match url.strip_prefix("http://") {
+            None => url.to_owned(),
+            // The API takes only `https`, so a local stack's gateway is told in the fragment.
+            Some(rest) if self.inputs.mode.is_local() => format!("https://{rest}#plain-http"),
+            Some(_) => {
+                return Err(problem(
+                    format!(
+                        "the `mcp_url` of the {workload} is on this machine, which AWS cannot reach"
+                    ),
+                    "use --local, or give it an https:// URL in the environment that goes to AWS",
+                ));
+            }
+        };
+        Ok(TargetBackend::McpServer { url })
+    }
+
+    fn open_api(
+        &mut self,
+        workload: &WorkloadId,
+        input: &TargetInput,
+        bucket: &Handle,
+    ) -> Result<TargetBackend> {
+        let (document, s3_uri) = match input.openapi.clone() {
+            None => Default::default(),
+            Some(ApiDescription::Inline(document)) => (document, None),
+            Some(ApiDescription::Stored { hash, extension }) => {
+                let address = workload.address().child(DESCRIPTION);
+                let object = CodeObject {
+                    bucket: bucket.get("name"),
+                    name: format!("{DESCRIPTION}/{}", workload.address().hyphenated()),
+                    source_hash: hash,
+                    extension: Some(extension.into()),
+                };
+                let object = self.add(address, object)?;
+                let uri = format!("s3://{}/{}", object.get("bucket"), object.get("key"));
+                (String::new(), Some(uri))
+            }
+        };
+        Ok(TargetBackend::OpenApi { document, s3_uri })
     }
 
     fn credentials(&self, target: &Target) -> TargetCredentials {
@@ -115,6 +157,12 @@ impl Stack<'_> {
         let existing = targets().filter_map(|target| target.function_arn.clone());
         let functions = [own].into_iter().chain(existing.unique());
         let mut statements = vec![allow(&["lambda:InvokeFunction"], functions)];
+        let mut descriptions = self.inputs.targets.values().map(|input| &input.openapi);
+        if descriptions.any(|it| matches!(it, Some(ApiDescription::Stored { .. }))) {
+            let bucket = super::bucket(self.config, self.names, self.place).name;
+            let objects = self.place.s3_arn(&format!("{bucket}/code/{DESCRIPTION}/*"));
+            statements.push(allow(&["s3:GetObject"], [objects]));
+        }
         let (mut keys, mut tokens) = (Vec::new(), Vec::new());
         for credentials in targets().map(|target| self.credentials(target)) {
             match credentials {

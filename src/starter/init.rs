@@ -38,6 +38,7 @@ impl Starter {
         let (mut originals, mut copies) = (Originals::default(), Vec::new());
         if self.workflow && self.folder.join(config::DEFAULT_FILE).exists() {
             originals = Originals::read(&self.folder)?;
+            warnings.extend(self.missing_environments());
         } else {
             files = self.own_files()?;
             self.git_files(&mut files, &mut warnings)?;
@@ -81,6 +82,20 @@ impl Starter {
             .map(str::to_owned)
             .collect();
         Ok(Written { files, warnings })
+    }
+
+    /// Those that the pipeline deploys.
+    fn missing_environments(&self) -> Option<String> {
+        let file = self.folder.join(config::DEFAULT_FILE);
+        let loaded = config::load(&file, None, config::Paths::Ignored).ok()?;
+        let missing = ["staging", "prod", "pr-*"]
+            .into_iter()
+            .filter(|name| !loaded.has_environment(name))
+            .map(|name| format!("`{name}: {{}}`"))
+            .join(", ");
+        (!missing.is_empty()).then(|| {
+            format!("the pipeline needs these under `environments` in the config: {missing}")
+        })
     }
 
     /// The files that are the user's from the start, which `upgrade` never touches.

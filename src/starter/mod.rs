@@ -5,9 +5,11 @@ mod files;
 mod init;
 mod merge;
 mod originals;
+mod trust;
 mod upgrade;
 
 pub use eject::{Ejectable, eject};
 pub use init::Starter;
 pub use merge::Treatment;
+pub use trust::trust_policy;
 pub use upgrade::{Upgrade, behind};

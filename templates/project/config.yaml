@@ -30,6 +30,7 @@ frontend:
 
 # Each is a stack of its own, chosen by --env, and may override any key above.
 environments:
+  staging: {}
   prod:
     protect: true
   pr-*:

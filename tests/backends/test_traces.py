@@ -1,5 +1,6 @@
 """On AWS, tracing wraps every library that an agent calls. Here it exports to a collector on loopback."""
 
+import re
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -23,6 +24,7 @@ os.environ.update(
     OTEL_EXPORTER_OTLP_ENDPOINT="http://127.0.0.1:{port}",
     OTEL_METRICS_EXPORTER="none",
     OTEL_BSP_SCHEDULE_DELAY="200",
+    OTEL_BLRP_SCHEDULE_DELAY="200",
 )
 corelift_launcher.start_tracing()
 runpy.run_path("agent.py", run_name="__main__")
@@ -32,8 +34,7 @@ runpy.run_path("agent.py", run_name="__main__")
 class Collector(BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))
-        if self.path == "/v1/traces":
-            self.server.spans += body
+        self.server.received += body
         self.send_response_only(200)
         self.end_headers()
 
@@ -41,27 +42,38 @@ class Collector(BaseHTTPRequestHandler):
 @pytest.fixture
 def collector():
     with ThreadingHTTPServer(("127.0.0.1", 0), Collector) as server:
-        server.spans = b""
+        server.received = b""
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield server
         server.shutdown()
 
 
 @pytest.mark.parametrize(
-    ("pattern", "prompt", "answer"),
+    ("pattern", "prompt", "answer", "trace_content"),
     [
-        ("strands", "analyze this text: one two", '"words":2'),
-        ("langgraph", "analyze this text: one two", '"words":2'),
-        ("parlant", "weather in Oslo", "degrees in Oslo"),
+        ("strands", "analyze this text: Quito Quito", '"words":2', False),
+        ("langgraph", "analyze this text: Quito Quito", '"words":2', False),
+        ("parlant", "weather in Quito", "degrees in Quito", False),
+        ("strands", "analyze this text: Quito Quito", '"words":2', True),
     ],
-    ids=["strands", "langgraph", "parlant"],
+    ids=["strands", "langgraph", "parlant", "with content"],
 )
-def test_a_traced_agent_answers_and_exports_its_model_calls(tmp_path, collector, pattern, prompt, answer):
+def test_a_traced_agent_exports_its_model_calls_and_their_content_only_if_asked(
+    tmp_path, collector, pattern, prompt, answer, trace_content
+):
     backend = {"pattern": pattern, "source": "own/agent", "entrypoint": "traced.py"}
+    backend |= {"trace_content": True} if trace_content else {}
     config = {"stack_name_base": "traced", "backend": backend, "frontend": {"enabled": False}}
     project = Project(tmp_path, config)
     project.run("init", tmp_path / "own", "--pattern", pattern)
     (tmp_path / "own/agent/traced.py").write_text(TRACED_ENTRY.format(port=collector.server_port))
     with project.dev():
-        assert answer in Thread(sign_up(project, "ada@example.com")).say(prompt).text
-        eventually(lambda: b"claude-sonnet" in collector.spans)
+        thread = Thread(sign_up(project, "ada@example.com"))
+        assert answer in thread.say(prompt).text
+        eventually(lambda: b"claude-sonnet" in collector.received)
+        # Batches leave in order, so once a later turn's spans are here, all of the first's are.
+        calls = collector.received.count(b"claude-sonnet")
+        thread.say("hello")
+        eventually(lambda: collector.received.count(b"claude-sonnet") > calls)
+    content = re.search(rb"(?is).{0,300}quito", collector.received)
+    assert bool(content) == trace_content, content and content[0]

@@ -34,6 +34,7 @@ def test_it_shows_the_plan_the_outputs_and_an_answer(first_run):
         result.stdout.index(mark) for mark in marks
     )
     assert "while `corelift dev` runs" in result.stderr
+    assert "usually takes" not in result.stderr
     assert project.changes() == {}
 
 

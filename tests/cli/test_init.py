@@ -35,7 +35,7 @@ def test_a_new_project_is_valid_and_fits_its_schema(empty, pattern):
 
 def test_unedited_sources_hash_as_the_built_in_ones_do(empty):
     def hashes():
-        return re.findall(r'source_hash +"(\w+)"', empty.run("plan", "--offline").stdout)
+        return re.findall(r'source_hash +"(\w+)"', empty.run("plan", "--offline", "-v").stdout)
 
     empty.run("init")
     own = hashes()

@@ -347,7 +347,7 @@ def test_a_container_engine_is_given_the_image_and_the_variables_and_cleans_up(t
 @pytest.mark.parametrize(
     ("settings", "words"),
     [
-        ({"environmentVariables": {"BIG": "x" * 1600}}, "exceeds the limit of 1536"),
+        ({"environmentVariables": {"BIG": "x" * 4100}}, "exceeds the limit of 4096"),
         ({"requestHeaderConfiguration": {"requestHeaderAllowlist": ["Cookie"]}}, "restricted"),
         ({"lifecycleConfiguration": {"idleRuntimeSessionTimeout": 900, "maxLifetime": 60}}, "at most"),
         ({"roleArn": "arn:aws:iam::123456789012:role/absent"}, "Role validation failed"),

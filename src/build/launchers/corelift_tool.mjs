@@ -1,6 +1,8 @@
 // @ts-check
 // Added by corelift: loads the tool's handler, and lets a release check that without calling it.
 import { existsSync } from "node:fs";
+
+import { refusal } from "./corelift_constraints.mjs";
 import { delimiter } from "node:path";
 import { fileURLToPath } from "node:url";
 
@@ -23,5 +25,6 @@ if (typeof tool !== "function") throw new TypeError(`${HANDLER} is not an export
  */
 export async function handler(event, context) {
   if (context.clientContext?.custom?.coreliftCheck === "load") return null;
-  return tool(event, context);
+  const called = String(context.clientContext?.custom?.bedrockAgentCoreToolName);
+  return refusal(called.replace(/^.*?___/, ""), event) ?? tool(event, context);
 }

@@ -5,6 +5,8 @@ import os
 from pathlib import Path
 from typing import Any
 
+from corelift_constraints import refusal
+
 ROOT = Path(__file__).parent
 # The dependencies' commands are scripts for `python3`, and must find the packages too.
 os.environ["PATH"] = os.pathsep.join([str(ROOT / "bin"), os.environ["PATH"]])
@@ -20,4 +22,5 @@ def handler(event: Any, context: Any) -> Any:
     custom = getattr(context.client_context, "custom", None) or {}
     if custom.get("coreliftCheck") == "load":
         return None
-    return tool(event, context)
+    called = custom.get("bedrockAgentCoreToolName", "").split("___", 1)[-1]
+    return refusal(called, event) or tool(event, context)

@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use serde::Deserialize;
 use serde_json::Value;
 
 use super::manager::PackageManager;
@@ -30,11 +29,8 @@ impl NodeLock {
             PackageManager::Npm => serde_json::from_str(&text).with_context(invalid)?,
             // A first document, where there are two, locks pnpm itself.
             PackageManager::Pnpm(_) => {
-                let last = serde_yaml::Deserializer::from_str(&text).take(2).last();
-                last.map(Value::deserialize)
-                    .transpose()
-                    .with_context(invalid)?
-                    .unwrap_or_default()
+                let last = text.rsplit("\n---").next().unwrap_or_default();
+                crate::document::deserialize(last).with_context(invalid)?
             }
             PackageManager::YarnClassic | PackageManager::Yarn(_) => Value::Null,
         };

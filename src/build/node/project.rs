@@ -230,7 +230,7 @@ impl LocalSearch<'_> {
         let Some(text) = self.finder.text(&path)? else {
             return Ok(package.workspaces());
         };
-        let settings: Value = serde_yaml::from_str(&text)
+        let settings: Value = crate::document::deserialize(&text)
             .with_context(|| format!("{} is not valid", path.display()))?;
         Ok(texts_in(&settings["packages"])
             .into_iter()

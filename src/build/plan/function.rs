@@ -1,6 +1,7 @@
 //! Lambda functions: a gateway tool, and the bridge.
 
 use anyhow::{Context, Result};
+use serde_json::Value;
 
 use super::python::own_package;
 use super::{Draft, dependencies, inside};
@@ -10,7 +11,7 @@ use crate::build::package::{Dependencies, EntryFile, Installer, OwnCode, Package
 use crate::build::python::{self, OwnPackage, PythonTarget, Requirements};
 use crate::build::source::{File, Tree};
 use crate::build::{BuildTarget, CodeSource, LanguageRuntime, ToolRecipe};
-use crate::hint::Hinted;
+use crate::hint::{Hinted, problem};
 
 /// Every tool's handler on Lambda, which loads the user's.
 pub const TOOL_LAUNCHER: &str = "corelift_tool.handler";
@@ -21,6 +22,14 @@ const PYTHON_LAUNCHER: (&str, &str) = (
 const NODE_LAUNCHER: (&str, &str) = (
     "corelift_tool.mjs",
     include_str!("../launchers/corelift_tool.mjs"),
+);
+const PYTHON_CHECK: (&str, &str) = (
+    "corelift_constraints.py",
+    include_str!("../launchers/corelift_constraints.py"),
+);
+const NODE_CHECK: (&str, &str) = (
+    "corelift_constraints.mjs",
+    include_str!("../launchers/corelift_constraints.mjs"),
 );
 const ROLE: &str = "the handler's file";
 const NAME_THE_HANDLER: &str = "name the handler as FILE.FUNCTION, such as handler.handler";
@@ -75,7 +84,8 @@ impl Draft<'_> {
             PYTHON_LAUNCHER
         };
         let text = text.replace("\"{handler}\"", &serde_json::to_string(handler)?);
-        let launcher = Tree::from_iter([(name.to_owned(), File::holding(text))]);
+        let mut launcher = argument_check(tool, is_node)?;
+        launcher.insert(name.to_owned(), File::holding(text));
         Ok(Package {
             code: OwnCode {
                 package,
@@ -157,4 +167,34 @@ fn with_sdk(
         Some(own) => Ok(Some(Dependencies { provided, ..own })),
         None => provided.map(|sdk| dependencies(code, sdk)).transpose(),
     }
+}
+
+/// The files with which the launcher checks a call's arguments.
+fn argument_check(tool: &ToolRecipe, is_node: bool) -> Result<Tree> {
+    let lacks_class = |schema: &Value| {
+        [r"\\p{", r"\\P{"]
+            .iter()
+            .any(|class| schema.to_string().contains(class))
+    };
+    let unchecked = tool
+        .constraints
+        .iter()
+        .find(|(_, schema)| !is_node && lacks_class(schema));
+    if let Some((name, _)) = unchecked {
+        return Err(problem(
+            format!(
+                "a `pattern` of the tool `{name}` has a class such as \\p{{L}}, which Python cannot check"
+            ),
+            r"write it with ranges or \w",
+        ));
+    }
+    let (name, text) = if is_node { NODE_CHECK } else { PYTHON_CHECK };
+    let schemas = serde_json::to_string(&tool.constraints)?;
+    Ok(Tree::from_iter([
+        (name.to_owned(), File::holding(text)),
+        (
+            "corelift_constraints.json".to_owned(),
+            File::holding(schemas),
+        ),
+    ]))
 }

@@ -30,13 +30,14 @@ pub enum BuildJob {
     Package(Arc<Package>),
     Dockerfile(Dockerfile),
     Copy(RegistryImage, BuildTarget),
+    Document(String),
 }
 
 impl BuildJob {
     pub fn remote(&self) -> Option<(&RegistryImage, BuildTarget)> {
         match self {
             Self::Package(package) => Some((&package.image.as_ref()?.base, package.target)),
-            Self::Dockerfile(_) => None,
+            Self::Dockerfile(_) | Self::Document(_) => None,
             Self::Copy(remote, target) => Some((remote, *target)),
         }
     }
@@ -45,7 +46,7 @@ impl BuildJob {
         let package = match self {
             Self::Package(package) => package,
             Self::Dockerfile(_) => return vec![Prerequisite::ContainerEngine],
-            Self::Copy(..) => return Vec::new(),
+            Self::Copy(..) | Self::Document(_) => return Vec::new(),
         };
         let runs_npm =
             |build: &Compilation| build.packages.is_some() || build.command == node::NPM_BUILD;
@@ -76,6 +77,7 @@ pub fn plan(recipe: &Recipe, pythons: &HostPythons) -> Result<(BuildJob, Planned
             BuildJob::Copy(RegistryImage::named(name, pin.as_ref())?, *target)
         }
         Recipe::Tool(tool) => BuildJob::Package(draft.tool(tool)?.into()),
+        Recipe::Document(text) => BuildJob::Document(text.clone()),
         Recipe::Bridge(source) => BuildJob::Package(draft.bridge(source)?.into()),
         Recipe::Site(site) => BuildJob::Package(draft.site(site)?.into()),
     };

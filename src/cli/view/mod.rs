@@ -1,10 +1,13 @@
 //! How results, progress and failures look.
 
+mod change;
 mod escape;
 pub mod failure;
 pub mod markdown;
 pub mod outcome;
 mod output;
+mod overview;
+mod permissions;
 pub mod plan;
 pub mod progress;
 

@@ -19,6 +19,8 @@ pub const FORMAT_VERSION: u64 = 1;
 #[derive(Clone)]
 pub struct Output {
     json: bool,
+    /// Plans show every field.
+    pub is_verbose: bool,
     closed: Arc<AtomicBool>,
     pub(super) bars: MultiProgress,
 }
@@ -33,6 +35,7 @@ impl Output {
         }
         Self {
             json,
+            is_verbose: false,
             closed: Arc::default(),
             bars: MultiProgress::new(),
         }

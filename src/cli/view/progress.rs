@@ -26,6 +26,8 @@ struct Board {
     out: Output,
     /// A step that takes less leaves no line.
     worth_a_line: Duration,
+    /// AWS's usual waits say nothing of a local stack.
+    is_local: bool,
     /// By resource, and whether it is the build: that runs beside the resource's other steps.
     running: Mutex<BTreeMap<(String, bool), Activity>>,
 }
@@ -41,19 +43,20 @@ struct Activity {
 }
 
 impl Progress {
-    pub fn start(out: &Output) -> Self {
-        Self::with_threshold(out, Duration::ZERO)
+    pub fn start(out: &Output, is_local: bool) -> Self {
+        Self::with_threshold(out, Duration::ZERO, is_local)
     }
 
     /// For a reload, whose steps are mostly over at once.
     pub fn of_slow_steps(out: &Output) -> Self {
-        Self::with_threshold(out, SLOW)
+        Self::with_threshold(out, SLOW, true)
     }
 
-    fn with_threshold(out: &Output, worth_a_line: Duration) -> Self {
+    fn with_threshold(out: &Output, worth_a_line: Duration, is_local: bool) -> Self {
         let board = Arc::new(Board {
             out: out.clone(),
             worth_a_line,
+            is_local,
             running: Mutex::default(),
         });
         let ticking = board.clone();
@@ -93,6 +96,7 @@ impl Board {
             .or_insert_with(|| self.begin(step.verb));
         let mark = match event {
             Event::Started { usual_wait } => {
+                let usual_wait = usual_wait.filter(|_| !self.is_local);
                 activity.usual_wait = usual_wait;
                 let is_told = self.out.bars.is_hidden() && self.worth_a_line.is_zero();
                 if is_told && (is_new || usual_wait.is_some()) {
@@ -133,7 +137,7 @@ impl Board {
     fn tick(&self) {
         for ((id, _), activity) in self.running.lock().iter_mut() {
             if !self.out.bars.is_hidden() {
-                activity.bar.set_message(activity.describe(id));
+                activity.bar.set_message(printable(&activity.describe(id)));
                 activity.bar.tick();
             } else if activity.last_shown.elapsed() >= SILENCE {
                 activity.last_shown = Instant::now();

@@ -103,10 +103,6 @@ impl Journal {
         }
     }
 
-    pub fn count(&self) -> u64 {
-        self.0.lock().back().map_or(0, |(last, _)| *last)
-    }
-
     /// A JSON list.
     pub fn after(&self, sequence: u64) -> String {
         let entries = self.0.lock();

@@ -8,8 +8,8 @@ use anyhow::Context;
 use aws_credential_types::provider::SharedCredentialsProvider;
 use tokio::net::TcpListener;
 
+use super::front;
 use super::store::Store;
-use super::{front, idle};
 use crate::emulator::services::bedrock;
 use crate::emulator::{Cloud, Live, Remote, Timing};
 use crate::hint::Hinted;
@@ -28,6 +28,8 @@ pub struct Options {
     pub public_origin: Option<String>,
     /// Accept artifacts built for this machine, beside the ARM64 ones that AWS takes.
     pub accept_host_architecture: bool,
+    /// It holds a project's local stack, whose config may name what exists only in the real account.
+    pub is_local_stack: bool,
     /// Rules that the scripted model tries before its own.
     pub model_script: Option<PathBuf>,
     /// Let Code Interpreter run code on this machine.
@@ -53,6 +55,7 @@ impl Default for Options {
             time_scale: 1.0,
             public_origin: None,
             accept_host_architecture: false,
+            is_local_stack: false,
             model_script: None,
             run_code: false,
             bedrock: None,
@@ -111,10 +114,9 @@ pub async fn start(mut options: Options) -> anyhow::Result<Running> {
     };
     let cloud = Arc::new(Cloud::new(options, url.clone(), store));
     let serving = front::serve(cloud.clone(), listener);
-    let running = futures::future::join(serving, idle::shrink_when_quiet(cloud.clone()));
     cloud
         .tasks
-        .spawn(cloud.stopping.clone().run_until_cancelled_owned(running));
+        .spawn(cloud.stopping.clone().run_until_cancelled_owned(serving));
     Ok(Running {
         url,
         port,

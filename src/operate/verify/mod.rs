@@ -232,6 +232,7 @@ impl<'a> Verifier<'a> {
             return Ok(None);
         };
         let zip = CodeObject {
+            extension: None,
             source_hash: hash.clone(),
             ..serde_json::from_value(record.spec.clone())?
         };

@@ -66,6 +66,7 @@ impl Kind for Runtime {
         ],
         changing_outputs: &["version"],
         usual_wait: Some(Duration::from_secs(210)),
+        private: &["environment"],
         ..Rules::named("runtime")
     };
 

@@ -22,7 +22,11 @@ pub enum TargetBackend {
         url: String,
     },
     OpenApi {
+        #[serde(default, skip_serializing_if = "String::is_empty")]
         document: String,
+        /// Where a large document is instead.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        s3_uri: Option<String>,
     },
     /// Set outside corelift.
     Other,
@@ -71,6 +75,7 @@ impl TargetBackend {
             },
             Some(Mcp::OpenApiSchema(schema)) => Self::OpenApi {
                 document: text(schema.as_inline_payload().ok()),
+                s3_uri: schema.as_s3().ok().and_then(|place| place.uri.clone()),
             },
             _ => Self::Other,
         }
@@ -110,7 +115,16 @@ impl TargetBackend {
                         .endpoint(url)
                         .build()?,
                 ),
-                (Self::OpenApi { document }, _) => {
+                (
+                    Self::OpenApi {
+                        s3_uri: Some(uri), ..
+                    },
+                    _,
+                ) => {
+                    let place = types::S3Configuration::builder().uri(uri).build();
+                    Mcp::OpenApiSchema(ApiSchemaConfiguration::S3(place))
+                }
+                (Self::OpenApi { document, .. }, _) => {
                     Mcp::OpenApiSchema(ApiSchemaConfiguration::InlinePayload(document.clone()))
                 }
                 (Self::Other, _) => bail!("corelift cannot make a target of this type"),

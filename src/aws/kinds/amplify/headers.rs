@@ -1,7 +1,7 @@
 //! The security headers that an app sends with every response.
 
 use anyhow::{Context, Result};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 const EVERY_PATH: &str = "**";
 
@@ -13,19 +13,19 @@ pub(super) const SECURITY_HEADERS: [(&str, &str); 4] = [
     ("X-Content-Type-Options", "nosniff"),
 ];
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct CustomHeaders {
     custom_headers: Vec<Rule>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Deserialize)]
 struct Rule {
     pattern: String,
     headers: Vec<Header>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Deserialize)]
 struct Header {
     key: String,
     value: String,
@@ -40,7 +40,8 @@ impl CustomHeaders {
         }
         match serde_json::from_str(text) {
             Ok(custom_headers) => Ok(Self { custom_headers }),
-            Err(_) => serde_yaml::from_str(text).context("the app's custom headers cannot be read"),
+            Err(_) => crate::document::deserialize(text)
+                .context("the app's custom headers cannot be read"),
         }
     }
 
@@ -55,7 +56,17 @@ impl CustomHeaders {
             let pattern = EVERY_PATH.into();
             self.custom_headers.push(Rule { pattern, headers });
         }
-        Ok(serde_yaml::to_string(&self)?)
+        // JSON's quotes are YAML's too.
+        let quoted = serde_json::to_string::<String>;
+        let mut yaml = String::from("customHeaders:\n");
+        for Rule { pattern, headers } in &self.custom_headers {
+            yaml += &format!("  - pattern: {}\n    headers:\n", quoted(pattern)?);
+            for Header { key, value } in headers {
+                let (key, value) = (quoted(key)?, quoted(value)?);
+                yaml += &format!("      - key: {key}\n        value: {value}\n");
+            }
+        }
+        Ok(yaml)
     }
 
     fn missing(&self) -> Vec<Header> {

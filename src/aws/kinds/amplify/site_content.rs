@@ -100,6 +100,7 @@ impl Kind for SiteContent {
 impl SiteContent {
     fn zip(&self, source_hash: &str) -> CodeObject {
         CodeObject {
+            extension: None,
             bucket: self.bucket.clone(),
             name: self.folder.clone(),
             source_hash: source_hash.to_owned(),

@@ -62,6 +62,7 @@ impl Kind for Function {
         replace_on: &[RENAME],
         changing_outputs: &["version"],
         prunes: true,
+        private: &["environment"],
         ..Rules::named("function")
     };
 

@@ -1,4 +1,4 @@
-//! A zip in the stack's bucket, named by the hash of its sources.
+//! A zip, or an API's description, in the stack's bucket, named by the hash of its sources.
 
 use std::fs::File;
 use std::io::Write;
@@ -26,6 +26,9 @@ pub struct CodeObject {
     /// Its folder under `code/`, which no other object shares, such as `bridge`.
     pub name: String,
     pub source_hash: String,
+    /// For an API's description, which is no zip: `json` or `yaml`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub extension: Option<String>,
 }
 
 #[async_trait(?Send)]
@@ -96,7 +99,7 @@ impl Kind for CodeObject {
         zips.truncate(zips.len().saturating_sub(KEPT_ZIPS));
         zips.retain(|zip| {
             let name = zip.key().and_then(|key| key.rsplit('/').next());
-            let hash = name.and_then(|name| name.strip_suffix(".zip"));
+            let hash = name.and_then(|name| name.split('.').next());
             hash.is_some_and(|hash| !in_use.include(hash))
         });
         if zips.is_empty() {
@@ -139,7 +142,8 @@ impl CodeObject {
     }
 
     fn key(&self) -> String {
-        format!("{}{}.zip", self.folder(), self.source_hash)
+        let extension = self.extension.as_deref().unwrap_or("zip");
+        format!("{}{}.{extension}", self.folder(), self.source_hash)
     }
 
     async fn upload(&self, cx: &Aws, zip: &Archive, checksum: &str) -> Result<(), Fault> {

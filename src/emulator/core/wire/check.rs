@@ -199,11 +199,6 @@ pub fn compile(pattern: &str) -> Result<Regex, String> {
     Regex::new(&format!(r"\A(?:{pattern})\z")).map_err(|error| error.to_string())
 }
 
-/// Compiled patterns are large.
-pub fn forget_patterns() {
-    COMPILED.lock().clear();
-}
-
 fn matches(pattern: &str, text: &str) -> bool {
     let cached = COMPILED.lock().get(pattern).cloned();
     let regex = cached.or_else(|| {

@@ -7,7 +7,7 @@ mod xml;
 
 #[cfg(test)]
 pub use check::compile;
-pub use check::{Refusal, check, forget_patterns};
+pub use check::{Refusal, check};
 pub use input::{read_form, read_input};
 pub use output::{write_error, write_output};
 pub use xml::element;

@@ -40,7 +40,7 @@ fn quota(what: &str, limit: usize) -> Error {
 
 /// Follows "not found" for what a local stack's config names, and its user has only on AWS.
 fn local_advice(cloud: &Cloud) -> &'static str {
-    if cloud.options.accept_host_architecture {
+    if cloud.options.is_local_stack {
         ". This is the local emulator, so it has to be made here too: see docs/local-mode.md"
     } else {
         ""

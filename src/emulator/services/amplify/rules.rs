@@ -105,7 +105,7 @@ struct Header {
 impl CustomHeaders {
     pub fn parse(setting: &Value) -> Result<Self, String> {
         match setting.as_str().filter(|yaml| !yaml.is_empty()) {
-            Some(yaml) => crate::emulator::core::yaml::parse(yaml)
+            Some(yaml) => crate::document::deserialize(yaml)
                 .map_err(|error| format!("Invalid custom headers: {error}")),
             None => Ok(Self::default()),
         }

@@ -81,14 +81,14 @@ impl Script {
     }
 
     fn parse(text: &str) -> Result<Self> {
-        let version = crate::emulator::core::yaml::parse::<Value>(text)?["version"]
+        let version = crate::document::deserialize::<Value>(text)?["version"]
             .as_u64()
             .context("it needs the line `version: 1`")?;
         ensure!(
             version == VERSION,
             "it has version {version}, and this corelift reads version {VERSION}"
         );
-        let script: Self = crate::emulator::core::yaml::parse(text)?;
+        let script: Self = crate::document::deserialize(text)?;
         for (index, rule) in script.rules.iter().enumerate() {
             let acts = |step: &Step| {
                 step.say.is_some()

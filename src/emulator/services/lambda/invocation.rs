@@ -58,9 +58,7 @@ fn admitted(cloud: &Cloud, arn: &str, invoker: Invoker) -> Result<(Scope, Functi
             Err(denied(principal))
         }
         // A local stack's account stands in for the user's own, whichever that is.
-        Invoker::Role(role)
-            if !cloud.options.accept_host_architecture && !function.trusts(&scope, role) =>
-        {
+        Invoker::Role(role) if !cloud.options.is_local_stack && !function.trusts(&scope, role) => {
             Err(denied(role))
         }
         _ => Ok((scope, function)),

@@ -47,6 +47,15 @@ impl Backend<'_> {
         }
     }
 
+    /// A local stack marks a server on this machine that has no TLS, which the API has no way to say.
+    fn server_url(&self, server: &Value) -> String {
+        let endpoint = server.text("endpoint");
+        match endpoint.strip_suffix("#plain-http") {
+            Some(url) if self.cloud.options.is_local_stack => url.replacen("https", "http", 1),
+            _ => endpoint.to_owned(),
+        }
+    }
+
     fn role(&self) -> Invoker<'_> {
         Invoker::Role(self.gateway.text("roleArn"))
     }
@@ -72,7 +81,7 @@ impl Backend<'_> {
             }
             "mcpServer" => async {
                 remote::tools(
-                    configuration.text("endpoint"),
+                    &self.server_url(configuration),
                     &Credential::fetch(self).await?,
                 )
                 .await
@@ -166,7 +175,7 @@ impl Backend<'_> {
             }
             ("mcpServer", server) => {
                 remote::call(
-                    server.text("endpoint"),
+                    &self.server_url(server),
                     &Credential::fetch(self).await?,
                     tool.text("name"),
                     arguments,

@@ -16,8 +16,7 @@ const MAX_DEPTH: usize = 64;
 
 /// Each tool also has a `route`, which says where its arguments go.
 pub fn tools(text: &str) -> Result<Vec<Value>> {
-    let document: Value =
-        serde_json::from_str(text).or_else(|_| crate::emulator::core::yaml::to_json(text))?;
+    let document: Value = crate::document::deserialize(text)?;
     ensure!(
         document.text("openapi").starts_with("3."),
         "only OpenAPI 3.0 and 3.1 are supported"

@@ -50,7 +50,6 @@ fn refuse_retired(call: &Call, code: &Value) -> Result<()> {
 
 fn inspect_image(call: &Call, uri: &str) -> Result<()> {
     let (cloud, role) = (&call.cloud, call.text("roleArn"));
-    let local = cloud.options.accept_host_architecture;
     let [account, "dkr", "ecr", region, ..] = uri.split('.').collect::<Vec<_>>()[..] else {
         return Ok(());
     };
@@ -80,7 +79,7 @@ fn inspect_image(call: &Call, uri: &str) -> Result<()> {
     }
     let Some(image) = ecr::image(cloud, uri)? else {
         // On a laptop the image may be in the real ECR, from where a container engine can pull it.
-        return if local {
+        return if cloud.options.is_local_stack {
             Ok(())
         } else {
             Err(Error::validation(format!(
@@ -91,7 +90,8 @@ fn inspect_image(call: &Call, uri: &str) -> Result<()> {
     let architecture = image.config.text("architecture");
     if image.config["os"] != "linux"
         || !(architecture == "arm64"
-            || (local && architecture == native::host_image_architecture()))
+            || (cloud.options.accept_host_architecture
+                && architecture == native::host_image_architecture()))
     {
         return Err(Error::validation(format!(
             "Architecture incompatible for uri '{uri}'. Supported architectures: [arm64]"
@@ -200,7 +200,7 @@ pub fn program(cloud: &Cloud, version: &Resource) -> Result<Program> {
             .map(|layer| (layer.digest, layer.path))
             .collect(),
     });
-    if image.is_none() && uri.contains(".dkr.ecr.") && !cloud.options.accept_host_architecture {
+    if image.is_none() && uri.contains(".dkr.ecr.") && !cloud.options.is_local_stack {
         return Err(Error::new(
             "RuntimeClientError",
             format!("The image {uri} is no longer in its repository"),

@@ -7,6 +7,7 @@ use crate::emulator::services::agentcore::{PRINCIPAL, authorizer};
 use crate::emulator::services::{ec2, iam};
 use crate::emulator::{Call, Error, Fields, Result, workload};
 
+const MAX_ENVIRONMENT_BYTES: usize = 4096;
 const MAX_LIFETIME_SECONDS: u64 = 28_800;
 const REGIONS_WITHOUT_V2: [&str; 2] = ["us-west-1", "ap-south-2"];
 const UNSUPPORTED_ZONES: [&str; 4] = ["use1-az3", "use1-az5", "use1-az6", "usw2-az4"];
@@ -73,21 +74,13 @@ fn lifecycle(given: &Value) -> Result<Value> {
 }
 
 fn check_environment(runtime: &Value) -> Result<()> {
-    let limit = match (
-        runtime.text("platformVersion"),
-        runtime["agentRuntimeArtifact"].has("codeConfiguration"),
-    ) {
-        ("V1", _) => 4096,
-        (_, false) => 2560,
-        (_, true) => 1536,
-    };
     let size: usize = workload::variables(&runtime["environmentVariables"])
         .iter()
         .map(|(name, value)| name.len() + value.len())
         .sum();
-    if size > limit {
+    if size > MAX_ENVIRONMENT_BYTES {
         return Err(Error::validation(format!(
-            "The environment variables take {size} bytes, which exceeds the limit of {limit} bytes"
+            "The environment variables take {size} bytes, which exceeds the limit of {MAX_ENVIRONMENT_BYTES} bytes"
         )));
     }
     Ok(())

@@ -155,7 +155,7 @@ pub fn update(call: &Call) -> Result<Value> {
             return Err(quota("versions of an agent", MAX_VERSIONS));
         }
         let reply = publish(call, resources, runtime, Stage::Update)?;
-        if call.cloud.options.accept_host_architecture {
+        if call.cloud.options.is_local_stack {
             drop_old_versions(call, resources, id)?;
         }
         Ok(reply)
