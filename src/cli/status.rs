@@ -57,6 +57,9 @@ pub async fn run(app: &App) -> Result<()> {
                 "\nAll {} resources are ready and as deployed.",
                 status.resources.len()
             ),
+            ids if status.resources.iter().any(|it| it.health == "unreadable") => format!(
+                "\nNot known to be as deployed: {ids}. A deploy needs to read every resource."
+            ),
             ids => format!(
                 "\nNot as deployed: {ids}. `corelift deploy{}` repairs that.",
                 session.project.flags()

@@ -89,7 +89,12 @@ impl Proposal {
     /// Adds to a new plan what the planner cannot know.
     pub(super) fn complete_plan(&mut self) -> Result<()> {
         if !matches!(self.intent, Intent::Destroy { .. }) {
-            losses::mark(&mut self.plan, &self.snapshot.state, &self.facts.memberless);
+            losses::mark(
+                &mut self.plan,
+                &self.graph,
+                &self.snapshot.state,
+                &self.facts.memberless,
+            );
             self.announce_open_sign_up();
         }
         losses::expect_deletes(&mut self.plan);

@@ -13,7 +13,7 @@ use crate::engine::{Action, Change, FieldChange, Graph, Health, Kind, Plan, Reco
 use crate::stack::address;
 
 /// Fills in the `data_loss` of a deploy's changes. `saved` is the state that it was planned from.
-pub(super) fn mark(plan: &mut Plan, saved: &State, memberless: &BTreeSet<String>) {
+pub(super) fn mark(plan: &mut Plan, graph: &Graph, saved: &State, memberless: &BTreeSet<String>) {
     for change in &mut plan.changes {
         let record = saved
             .resources
@@ -31,7 +31,8 @@ pub(super) fn mark(plan: &mut Plan, saved: &State, memberless: &BTreeSet<String>
     for (id, record) in &saved.resources {
         let is_planned =
             plan.observed.contains_key(id) || plan.changes.iter().any(|it| it.id == *id);
-        if !is_planned && record.was_ready && own_data(record).is_some() {
+        if !is_planned && graph.get(id).is_some() && record.was_ready && own_data(record).is_some()
+        {
             plan.state.resources.insert(id.clone(), record.clone());
         }
     }

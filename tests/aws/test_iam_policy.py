@@ -9,6 +9,7 @@ from aws.meddling import CHANGE_MANAGED, meddle
 from aws.rotation import rotate
 from aws.stack import OWNER_TAG, failure
 from support.emulator import ACCOUNT, policy, refusal
+from support.project import Project
 
 ANYTHING = [{"Effect": "Allow", "Action": "*", "Resource": "*"}]
 MANAGED_POLICY_LIMIT = 6144
@@ -27,7 +28,7 @@ FOR_UPGRADES = {"ecr:GetLifecyclePolicy", "ecr:DeleteLifecyclePolicy"}
 
 
 def printed(stack, *flags):
-    return json.loads(stack.run("iam-policy", *flags).stdout)
+    return json.loads(stack.run("iam-policy", "--json", *flags).stdout)["policy"]
 
 
 def actions(document):
@@ -85,6 +86,8 @@ def test_a_stacks_whole_life_uses_the_policy_and_nothing_else(stack):
     # The bridge is no real one, so this is as far as a checked release gets.
     assert "failed its check" in failure(stack.run("deploy", "--yes", check=False))
     stack.deploy()
+    stack.project.edit("bridge/index.js")
+    stack.deploy()
     stack.run("rollback", "--yes", "--no-verify")
     rotate(stack, "auth.gateway_client")
     rotate(stack, "auth.operator_client")
@@ -122,19 +125,25 @@ def test_the_read_only_policy_can_plan_and_cannot_write(deployed):
     deployed.s3.delete_object(Bucket=deployed.bucket, Key="state.json")
     deployed.change_everything()
     assert "agent.runtime" in deployed.changes()
-    assert actions(document) - asked_of(deployed, reader) - FOR_UPGRADES == set()
+    # A plan asks these only under `protect`, and before it removes a group.
+    seldom = {"dynamodb:DescribeContinuousBackups", "cognito-idp:ListUsersInGroup"}
+    assert actions(document) - asked_of(deployed, reader) - FOR_UPGRADES == seldom
 
     assert "corelift iam-policy" in failure(deployed.destroy(check=False))
     writes = [write for write in deployed.emulator.writes(mark) if write["role"] == reader]
     assert writes and all(write["error"] for write in writes)
 
 
-def test_the_policy_fits_in_a_role_with_the_longest_names_and_any_number_of_tools(stack):
+def test_a_plain_stacks_policy_is_one_document_even_with_the_longest_names(tmp_path, emulator):
+    project = Project(tmp_path, {"stack_name_base": "x" * 35, "region": "ap-southeast-2"}, emulator)
+    assert size(json.loads(project.run("iam-policy").stdout)) <= INLINE_POLICY_LIMIT
+
+
+def test_the_policy_does_not_grow_with_the_number_of_tools(stack):
     stack.configure(
         stack_name_base="x" * 35, region="ap-southeast-2", permissions_boundary=new_boundary(stack)
     )
     before = printed(stack)
-    assert size(before) <= INLINE_POLICY_LIMIT
     stack.configure(gateway={"targets": {f"tool{number}": {"source": "tools"} for number in range(99)}})
     assert printed(stack) == before
 

@@ -86,10 +86,13 @@ COMPANIONS = {
     "gateway.targets.NAME.mcp_url": {"gateway.targets.NAME.source": None},
     "gateway.targets.NAME.oauth": {"gateway.targets.NAME": REMOTE | {"oauth": {"provider": "a"}}},
     "gateway.targets.NAME.openapi": {"gateway.targets.NAME.source": None},
+    "memory.per_thread": {"backend.use_long_term_memory": True},
     "roles.scheduler": {"bridge.keep_warm": True},
 }
 # These act on something other than the plan, and have tests of their own.
 ELSEWHERE = ("environments", "local", "project_id", "release")
+# `init` writes these ahead of the feature that they tune.
+DORMANT = ["memory.per_thread"]
 
 
 def leaves(schema, node, path=""):
@@ -151,7 +154,7 @@ def test_every_key_changes_the_plan_or_is_refused_or_draws_a_warning(tmp_path, e
         tried = values(key, node)
         if not any(has_effect(key, value, companions) for value in tried):
             ignored.append((key, plan(companions, {key: tried[0]}).get("error")))
-        elif all(plan({key: value}) == plan() for value in tried):
+        elif key not in DORMANT and all(plan({key: value}) == plan() for value in tried):
             ignored.append((key, "without its companions"))
     assert not ignored, "\n".join(map(str, ignored))
 

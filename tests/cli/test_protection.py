@@ -1,5 +1,7 @@
 """`protect` belongs to the stack, and not to the config at hand."""
 
+import json
+
 import pytest
 
 from support.emulator import refusal
@@ -57,6 +59,14 @@ def test_a_lost_state_does_not_lift_it(protected, emulator):
     protected.deploy()
     assert enforced(protected) == [True] * 3
     assert "protect: false" in protected.refusal("destroy", "--yes")
+
+
+def test_a_stack_from_before_it_was_recorded_is_protected_too(protected, emulator):
+    state = protected.state() | {"format_version": 1}
+    del state["provenance"]
+    emulator.client("s3").put_object(**protected.state_object(), Body=json.dumps(state))
+    protected.change(protect=None)
+    assert "deploy once" in protected.refusal("destroy", "--yes")
 
 
 def test_the_teams_own_deletion_protection_is_kept_and_stops_a_destroy_before_it_starts(deployed, emulator):

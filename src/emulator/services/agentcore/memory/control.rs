@@ -4,6 +4,7 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::{events, find, path, records};
+use crate::emulator::core::faults::Fault;
 use crate::emulator::core::ids;
 use crate::emulator::core::timing::{Wait, now};
 use crate::emulator::services::agentcore::resources::{
@@ -102,7 +103,11 @@ fn wrapped(memory: &Resource, mut description: Value) -> Value {
             .private
             .list("added")
             .contains(&strategy["strategyId"]);
-        strategy["status"] = if busy && is_new { "CREATING" } else { "ACTIVE" }.into();
+        if busy && is_new {
+            strategy["status"] = "CREATING".into();
+        } else if !strategy.has("status") {
+            strategy["status"] = "ACTIVE".into();
+        }
     }
     json!({ "memory": description })
 }
@@ -179,12 +184,19 @@ pub fn update(call: &Call) -> Result<Value> {
                 ));
             }
             let changes = &call.input["memoryStrategies"];
-            let new: Vec<Value> = changes
+            let mut new: Vec<Value> = changes
                 .list("addMemoryStrategies")
                 .iter()
                 .map(new_strategy)
                 .try_collect()?;
             memory.private = added(&new);
+            memory.life = Life::begin(call, Stage::Update, Wait::MemoryUpdate);
+            // A strategy that cannot be made fails by itself, in a memory that stays active.
+            if call.injected.has(Fault::FailResource) && !new.is_empty() {
+                new.iter_mut()
+                    .for_each(|strategy| strategy["status"] = "FAILED".into());
+                memory.life = Life::default();
+            }
             let strategies = [
                 changed_strategies(memory.body.list("strategies"), changes)?,
                 new,
@@ -200,7 +212,6 @@ pub fn update(call: &Call) -> Result<Value> {
                 .merged(given)
                 .merged(json!({"strategies": strategies, "updatedAt": now()}));
             check(call, &memory.body)?;
-            memory.life = Life::begin(call, Stage::Update, Wait::MemoryUpdate);
             memory.receipt = receipt(call);
         }
         let reply = wrapped(&memory, memory.acknowledge());
