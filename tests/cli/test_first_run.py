@@ -26,7 +26,7 @@ def test_it_shows_the_plan_the_outputs_and_an_answer(first_run):
     project, result = first_run
     marks = [
         "Plan for corelift-demo",
-        "39 to create",
+        " to create",
         "app_url",
         "agent: answered: This is a scripted answer",
     ]

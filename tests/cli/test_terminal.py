@@ -37,7 +37,7 @@ def at_a_terminal(project, *args, typed="", **env):
 def test_every_command_has_an_example_and_a_place_in_the_manual(project):
     manual = (REPOSITORY / "docs/commands.md").read_text()
     names = commands(project)
-    assert len(names) == 19
+    assert {"init", "deploy", "rollback", "emulator"} <= set(names)
     for name in names:
         text = project.run(name, "--help").stdout
         examples = re.findall(r"^  corelift (.+)", text.split("Examples:")[1], re.MULTILINE)

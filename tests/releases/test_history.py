@@ -103,6 +103,19 @@ def test_a_rollback_brings_back_a_removed_tool_and_leaves_users_data_and_setting
     assert json.load(project.emulator.client("lambda").invoke(FunctionName=arn)["Payload"]) == 0
 
 
+def test_a_runtime_that_is_made_again_takes_private_values_from_the_config(project):
+    project.change(backend={"environment": {"ROUND": "hunter2"}})
+    deploy(project)
+    project.change(backend={"agent_name": "other", "environment": None})
+    deploy(project)
+    stored = project.state_object() | {"Key": "releases/1.json"}
+    assert b"hunter2" not in project.emulator.client("s3").get_object(**stored)["Body"].read()
+    assert "does not store the values of ROUND" in project.refusal("rollback", "--yes")
+    project.change(backend={"environment": {"ROUND": "again"}})
+    assert "with today's values of ROUND" in roll_back(project).stdout
+    assert served(project)[0] == "again"
+
+
 def test_a_release_with_a_part_skipped_keeps_that_part_of_the_one_before(project):
     deploy(project)
     project.change(backend={"environment": {"ROUND": "2"}})

@@ -33,6 +33,7 @@ WRONG_LIMITS: list[tuple[str, Any, str]] = [
     (".SchemaAttributes[].Name", "phone_number_verified", "one of Cognito's standard attributes"),
     (".NumberOfDecreasesToday", 0, "the AWS CLI's example of DynamoDB's describe-table"),
     (".CodeSigningConfigArn", "", "the model requires an ARN, which a function need not have"),
+    (".agentRuntimes[].description", "", "the model requires one, which a runtime need not have"),
     (".UnprocessedItems", {}, "the model's own text: the map is empty when nothing remains"),
     (".UnprocessedKeys", {}, "the same"),
 ]
