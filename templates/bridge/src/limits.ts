@@ -26,7 +26,7 @@ export const timing = {
   minFlushMs: 300,
   maxFlushMs: 3_000,
   /** The wait while a run is followed: 1,000 tokens at 50 a second still take under 50 writes. */
-  followedFlushMs: 600,
+  followedFlushMs: 750,
   /** Left before the Lambda's timeout to close a run and save it. */
   closingMs: 5_000,
   /** Given to an agent to clean up after its last event. */
