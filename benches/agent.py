@@ -2,7 +2,7 @@
 
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from statistics import median
 
@@ -14,16 +14,23 @@ from support.dev import SMALL_FILES, small_config
 from support.emulator import client_of
 from support.model_server import KEY, ModelServer, words
 from support.project import Project
-from support.thread import Thread, calls_of_the_agent
+from support.thread import Run, Thread, calls_of_the_agent
 
 TURNS = 20
-# Text, a gateway's tool, and a tool that changes the state, in turn.
-PROMPTS = [
-    "Tell me more about the plan for the next quarter, and what each of the teams should do. " * 2,
-    "analyze this text: the quick brown fox jumps over the lazy dog",
-    "add three tasks",
-    "what is on my list",
-]
+QUESTION = "Tell me more about the plan for the next quarter, and what each of the teams should do. " * 2
+TOOL = "analyze this text: the quick brown fox jumps over the lazy dog"
+TODO = {"id": "1", "title": "Draft the plan", "description": "", "emoji": "📝", "status": "pending"}
+
+
+def chat(thread: Thread, turn: int) -> Run:
+    """Every third turn calls a gateway's tool, and the user edits one of three todos before each."""
+    todos = [TODO, TODO | {"id": "2"}, TODO | {"id": "3", "title": f"Edit {turn}"}]
+    return thread.say(TOOL if turn % 3 == 0 else QUESTION, state={"todos": todos})
+
+
+def grow_list(thread: Thread, turn: int) -> Run:
+    """The worst case: the model has just written out 15 todos, which are also sent as they are now."""
+    return thread.say([QUESTION, "what is on my list", TOOL, "add three tasks"][turn % 4])
 
 
 def measure() -> list[Figure]:
@@ -32,30 +39,25 @@ def measure() -> list[Figure]:
     return [*figures, measure_local_model()]
 
 
-def measure_agent(pattern: str, recalls: bool) -> list[Figure]:
+def measure_agent(pattern: str, recalls: bool) -> Iterator[Figure]:
     backend = {"pattern": pattern, "use_long_term_memory": recalls}
     config = {"stack_name_base": "bench", "backend": backend, "frontend": {"enabled": False}}
+    name = f"{pattern} with recall" if recalls else pattern
     with tempfile.TemporaryDirectory() as folder:
         project = Project(Path(folder), config)
         with project.dev() as url:
-            thread = Thread(sign_up(project, "ada@example.com"))
-            for turn in range(TURNS - 1):
-                thread.say(PROMPTS[turn % len(PROMPTS)])
-            before = len(calls_of_the_agent(url))
-            (usage,) = thread.say(PROMPTS[0]).events[-1]["usage"]
+            user = sign_up(project, "ada@example.com")
+            for work, play in (("a chat", chat), ("a growing list", grow_list)):
+                thread = Thread(user)
+                for turn in range(1, TURNS):
+                    play(thread, turn)
+                before = len(calls_of_the_agent(url))
+                (usage,) = play(thread, TURNS).events[-1]["usage"]
+                missed = 100 * (1 - usage["cachedInputTokens"] / usage["inputTokens"])
+                total = f"{usage['inputTokens']:,} tokens at turn {TURNS}"
+                yield figure(f"{name}, {work}: input that is no cache read", round(missed, 1), "%", total, 15)
             calls = calls_of_the_agent(url)[before:].index("ConverseStream")
-    name = f"{pattern} with long-term memory" if recalls else pattern
-    missed = 1 - usage["cachedInputTokens"] / usage["inputTokens"]
-    return [
-        figure(f"{name}: AWS calls before the model", calls, "", "a warm turn", 2 if recalls else 0),
-        figure(
-            f"{name}: input that is no cache read",
-            100 * missed,
-            "%",
-            f"{usage['inputTokens']:,} tokens at turn {TURNS}",
-            15,
-        ),
-    ]
+            yield figure(f"{name}: AWS calls before the model", calls, "", "a warm turn", 2 if recalls else 0)
 
 
 def measure_local_model() -> Figure:

@@ -8,6 +8,7 @@ use std::fmt;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
 use super::{Address, Stack, WorkloadId};
 use crate::aws::RuntimeEndpoint;
@@ -78,7 +79,11 @@ impl Stack<'_> {
         self.endpoint(agent, runtime, LIVE, runtime.when_ready("version"))?;
         self.output("agent_url", url(LIVE));
         let Some(slot) = chosen.map(|slot| slot.to_string()) else {
-            return Ok(vec![(AGENT_URL, url("DEFAULT"))]);
+            // A session keeps the list of tools that it read, and a saved tool should show at once.
+            return Ok(vec![
+                (AGENT_URL, url("DEFAULT")),
+                (AGENT_VERSION, self.tools_digest()?),
+            ]);
         };
         self.endpoint(agent, runtime, &slot, runtime.when_ready("version"))?;
         // The bridge mixes the version into session ids, as a session keeps its old code.
@@ -86,6 +91,15 @@ impl Stack<'_> {
             (AGENT_URL, url(&slot)),
             (AGENT_VERSION, runtime.get("version")),
         ])
+    }
+
+    fn tools_digest(&self) -> Result<String> {
+        let mut digest = Sha256::new();
+        for (name, target) in &self.inputs.targets {
+            let offered = (name, &target.tools, &target.openapi, &target.config.mcp_url);
+            digest.update(serde_json::to_vec(&offered)?);
+        }
+        Ok(format!("dev-{}", hex::encode(&digest.finalize()[..4])))
     }
 
     fn endpoint(

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::files;
 use super::originals::Originals;
-use crate::config::{self, Config, Paths};
+use crate::config::{self, Config, Paths, Pattern};
 use crate::deploy::{Project, agent_template};
 use crate::hint::problem;
 
@@ -93,7 +93,18 @@ fn configure(project: &Project, part: Ejectable) -> Result<bool> {
     let Ok(text) = std::fs::read_to_string(file) else {
         return Ok(false);
     };
-    let edited = with_key(&text, part.key(), part.folder());
+    let backend = &project.config().backend;
+    let mut edited = with_key(&text, part.key(), part.folder());
+    // Defaults that only the built-in part has.
+    match part {
+        Ejectable::Tools => edited = with_sibling(&edited, "source: tools", "pass_user: true"),
+        Ejectable::Bridge
+            if backend.direct_calls.is_none() && backend.pattern != Pattern::Custom =>
+        {
+            edited = with_key(&edited, &["backend", "direct_calls"], "false");
+        }
+        _ => {}
+    }
     let draft = tempfile::NamedTempFile::new_in(&project.loaded.folder)?;
     std::fs::write(&draft, &edited)?;
     let loaded = config::load(draft.path(), None, Paths::Ignored);
@@ -102,6 +113,19 @@ fn configure(project: &Project, part: Ejectable) -> Result<bool> {
         files::write(file, edited.as_bytes())?;
     }
     Ok(is_right)
+}
+
+/// Adds a line after the first that is `setting`, indented and ended alike.
+fn with_sibling(text: &str, setting: &str, sibling: &str) -> String {
+    let mut lines = text.split_inclusive('\n');
+    match lines.find(|line| line.trim() == setting) {
+        Some(line) => text.replacen(
+            line,
+            &(line.to_owned() + &line.replace(setting, sibling)),
+            1,
+        ),
+        None => text.to_owned(),
+    }
 }
 
 /// Adds a nested key below its top-level section, which is added too if the text lacks it.

@@ -5,8 +5,6 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
-from user import user_of
-
 Json = dict[str, Any]
 
 WORD = re.compile(r"\w+(?:['\u2019]\w+)*")
@@ -30,6 +28,9 @@ def text_analysis(arguments: Json, context: Any) -> Json:
 
 def signed_in_user(arguments: Json, context: Any) -> Json:
     """A tool that acts for a user asks who that is. It never takes the model's word in `arguments`."""
+    # Here, so that the other tools start without loading its cryptography.
+    from user import user_of
+
     user = user_of(context)
     return {"id": user.id, "groups": user.groups}
 

@@ -11,7 +11,7 @@ import pytest
 
 from support.artifacts import write
 from support.bridge import HTTP, events_of, parse_frames, run_input, said, sign_up
-from support.dev import SMALL_FILES
+from support.dev import SMALL_FILES, save
 from support.project import Project
 from support.thread import Run, Thread, last_model_request
 
@@ -68,6 +68,12 @@ def test_no_token_goes_to_a_target_that_did_not_ask_or_to_the_model(stack):
     seen = stack.thread.say("call look with {}").text
     assert "bedrockAgentCoreToolName" in seen and "PropagatedHeaders" not in seen
     assert stack.ada.token not in last_model_request(stack.url) + stack.project.dev_log.read_text()
+
+
+def test_a_tool_saved_under_dev_is_there_for_the_next_message(stack):
+    stack.thread.say("hello")
+    save(stack.project, {"spy/tools.json": json.dumps([*SPY_TOOLS, SPY_TOOLS[0] | {"name": "peek"}])})
+    assert stack.thread.say("call peek with {}").text.startswith("peek returned")
 
 
 def resume(stack, asked, approved):

@@ -156,6 +156,17 @@ def test_each_sort_is_added_called_changed_and_removed(stack):
         assert emulator.client("bedrock-agentcore-control").get_api_key_credential_provider(name="shop-key")
 
 
+def test_a_remote_target_gets_the_users_token_only_while_it_asks_for_it(stack):
+    write(stack.project.folder, {"shop.json": openapi(f"{stack.server.url}/v1")})
+    key = {"api_key": {"provider": "shop-key"}}
+    for asks in (True, False):
+        docs = {"mcp_url": f"{stack.server.url}/mcp", "pass_user": asks}
+        stack.deploy({"docs": docs | key, "shop": {"openapi": "shop.json", "pass_user": not asks} | key})
+        assert stack.project.changes() == {}
+        seen = stack.call({"docs___search": {}, "shop___addNote": {"text": "hi"}})
+        assert ["knows_user" in each for each in seen.values()] == [asks, not asks]
+
+
 def test_a_target_can_become_another_sort(stack):
     write(stack.project.folder, {"existing.json": schema("count")})
     stack.deploy({"one": {"function_arn": stack.functions[0], "schema": "existing.json"}})

@@ -88,6 +88,8 @@ class _Handler(BaseHTTPRequestHandler):
         if not proof:
             return self.reply({"error": "who are you?"}, 401)
         seen = {"path": unquote(url.path), "proof": proof}
+        if "x-user-token" in self.headers:
+            seen["knows_user"] = True
         if url.path.startswith("/mcp") and self.command != "POST":
             return self.reply("", 405)
         if url.path.startswith("/mcp"):

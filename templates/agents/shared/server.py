@@ -89,7 +89,7 @@ async def _answer(
                         yield shown
         finally:
             # Also when the client has left: the model's and the tools' threads look at this.
-            turn.has_ended = True
+            turn.ends_at = 0
     if ending is None:
         raise RuntimeError("the agent stopped without finishing its run")
     if memory and isinstance(ending, RunFinishedEvent) and turn.notice not in ("blocked", "filtered"):
@@ -108,10 +108,17 @@ async def _prepare(request: RunAgentInput, caller: Caller, memory: Memory | None
         raise ValueError("the request has no user message to answer")
     recalled = await memory.recall(latest_question(messages)) if memory else []
     prepared = request.model_copy(update={"messages": messages, "resume": answers.others or None})
-    return Turn(prepared, caller, recalled, approved={call.id for call in answers.approved})
+    turn = Turn(prepared, caller, recalled, approved={call.id for call in answers.approved})
+    # On AWS the agent does not notice that the bridge has timed out, so the bridge says when it will.
+    if isinstance(deadline := _forwarded(request, "deadline"), int | float):
+        turn.ends_at = deadline / 1000
+    return turn
 
 
 def _is_direct(request: RunAgentInput) -> bool:
     """A bridge sends all that is left of a thread, and Memory may still hold turns that were deleted."""
-    is_bridge = isinstance(request.forwarded_props, dict) and request.forwarded_props.get("wholeThread")
-    return os.environ.get("DIRECT_CALLS") == "true" and not is_bridge
+    return os.environ.get("DIRECT_CALLS") == "true" and not _forwarded(request, "wholeThread")
+
+
+def _forwarded(request: RunAgentInput, name: str) -> object:
+    return request.forwarded_props.get(name) if isinstance(request.forwarded_props, dict) else None

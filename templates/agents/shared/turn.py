@@ -1,5 +1,7 @@
 """One run of the agent: what it was asked, and what it may still do."""
 
+import math
+import time
 from collections.abc import Collection
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -42,11 +44,16 @@ class Turn:
     """Why the answer is incomplete."""
 
     usage: list[TokenUsage] = field(default_factory=list)
-    has_ended: bool = False
+    ends_at: float = math.inf
+    """When nobody waits for the answer any more, in seconds since 1970."""
 
     _model_calls: int = 0
     _page_tools: Collection[str] = ()
     _needs_approval: Collection[str] = ()
+
+    @property
+    def has_ended(self) -> bool:
+        return time.time() >= self.ends_at
 
     def input_for(self, own_tools: Collection[str], needs_approval: Collection[str]) -> RunAgentInput:
         """The request as a framework's adapter should get it, given the names of the agent's tools."""

@@ -91,6 +91,11 @@ class ModelBehaviour(AgentFixtures):
         assert aws.pieces_read < 3000
         assert (set(aws.calls), aws.replies) == ({"ConverseStream"}, ["Never."])
 
+    def test_the_work_ends_at_the_bridges_deadline(self, app, aws):
+        aws.replies = ["Never."]
+        run(app, "hi", forwardedProps={"deadline": 1000})
+        assert not aws.calls
+
     @pytest.mark.parametrize(
         ("reply", "kind"),
         [
