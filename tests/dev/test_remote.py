@@ -38,7 +38,11 @@ def project(aws, tmp_path_factory):
     write(project.folder, SMALL_FILES)
     write(project.folder / "bridge", TINY_BRIDGE)
     origins = {"allowed_origins": [f"http://localhost:{project.port}"]}
-    config = small_config() | {"region": "eu-west-1"}
+    # Its packages would be built for ARM64, which this machine may not run.
+    for requirements in (project.folder / "starter/tools").glob("requirements.*"):
+        requirements.unlink()
+    gateway = {"targets": {"sample": {"source": "starter/tools"}}}
+    config = small_config() | {"region": "eu-west-1", "gateway": gateway}
     project.configure(config | {"bridge": origins | {"source": "bridge"}})
     project.deploy()
     project.configure(config | {"bridge": origins, "backend": {"source": "starter/agent"}})

@@ -155,8 +155,10 @@ fn services(session: &Session, remote: Option<&Remote>) -> Vec<String> {
     }
     let mut lines = vec![if config.local.bedrock {
         "Model calls go to Bedrock, with your AWS credentials.".to_owned()
+    } else if let Some(model) = &config.local.model {
+        format!("Model calls go to `{}` at {}.", model.name, model.url)
     } else {
-        "The model is scripted; `local.bedrock: true` uses the real one.".to_owned()
+        "The model is scripted; `local.model` or `local.bedrock: true` uses a real one.".to_owned()
     }];
     if config.backend.use_long_term_memory {
         lines.push(

@@ -4,6 +4,7 @@ import uuid
 from collections.abc import Iterator
 
 from ag_ui.core import (
+    AssistantMessage,
     BaseEvent,
     CustomEvent,
     EventType,
@@ -53,7 +54,8 @@ class Transcript:
         self._turn = turn
         self._texts: dict[str, list[str]] = {}
         self._calls: dict[str, ToolCall] = {}
-        self._whole_calls = set(turn.approved)
+        replies = (message for message in turn.input.messages if isinstance(message, AssistantMessage))
+        self._whole_calls = {call.id for reply in replies for call in reply.tool_calls or []}
         self._answered: set[str] = set()
         self._state = turn.input.state
         self._is_predicting = False
@@ -112,7 +114,7 @@ class Transcript:
 
     def _call(self, event: ToolCallStartEvent | ToolCallArgsEvent | ToolCallEndEvent) -> Iterator[BaseEvent]:
         call_id = event.tool_call_id
-        # An adapter announces an approved call a second time.
+        # An adapter announces a call again when it resumes it.
         if call_id in self._whole_calls:
             return
         if isinstance(event, ToolCallStartEvent):
