@@ -78,7 +78,16 @@ impl Conversation {
             .collect()
     }
 
-    fn turn(&self) -> &[Value] {
+    pub fn messages(&self) -> &[Value] {
+        &self.messages
+    }
+
+    pub fn state(&self) -> Option<&Value> {
+        self.state.as_ref()
+    }
+
+    /// The messages since the user last spoke.
+    pub fn turn(&self) -> &[Value] {
         let mut turns = self.messages.rsplit(|message| message["role"] == "user");
         turns.next().unwrap_or_default()
     }

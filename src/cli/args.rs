@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::{
     completions, deploy, destroy, dev, eject, emulator, iam_policy, init, invoke, logs, plan,
-    rollback, token, unlock, upgrade, users, verify,
+    rollback, test, token, unlock, upgrade, users, verify,
 };
 use crate::config::DEFAULT_FILE;
 
@@ -90,6 +90,9 @@ pub enum Command {
     /// Check the deployed stack end to end, or any AG-UI endpoint
     #[command(after_help = examples!("verify", "verify --url http://localhost:8080/invocations"))]
     Verify(verify::Args),
+    /// Have the conversations in checks/ with the deployed agent, and compare its answers
+    #[command(after_help = examples!("test --local", "test checks/starter.yaml --repeat 10 --junit checks.xml"))]
+    Test(test::Args),
     /// Manage the people who may sign in
     #[command(subcommand, after_help = examples!("users add ada@example.com", "users list"))]
     Users(users::Action),

@@ -21,6 +21,7 @@ mod release;
 mod releases;
 mod rollback;
 mod status;
+mod test;
 mod threads;
 mod token;
 mod unlock;
@@ -127,6 +128,7 @@ async fn dispatch(app: &App, command: Command) -> Result<ExitCode> {
         Command::Dev(args) => return dev::run(app, args).await,
         Command::Invoke(args) => invoke::run(app, args).await,
         Command::Verify(args) => verify::run(app, args).await,
+        Command::Test(args) => test::run(app, args).await,
         Command::Users(action) => users::run(app, action).await,
         Command::Threads(action) => threads::run(app, action).await,
         Command::Token(args) => token::run(app, args).await,

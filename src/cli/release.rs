@@ -8,11 +8,11 @@ use serde_json::json;
 use super::app::App;
 use super::apply::failure;
 use super::prompt::Consent;
-use super::view::{outcome, plan, progress::Progress};
+use super::view::{domain, outcome, plan, progress::Progress};
 use super::{outputs, releases, verify};
 use crate::deploy::gate::{self, Allowances};
 use crate::deploy::release::{Checks, Released, Releaser};
-use crate::deploy::{Intent, Proposal, Session};
+use crate::deploy::{Deployed, Intent, Proposal, Session};
 use crate::engine::{Step, Verb};
 use crate::hint::explain;
 use crate::operate::verify::ReleaseChecks;
@@ -29,6 +29,7 @@ pub async fn carry_out(
     consent: &Consent,
     options: Options,
 ) -> Result<()> {
+    let checks = Rc::new(ReleaseChecks::of(&proposal)?);
     let cleared = gate::pass(&session, proposal, options.allowed).await?;
     app.out.warn_all(&cleared.warnings);
     let proposal = cleared.proposal();
@@ -40,7 +41,7 @@ pub async fn carry_out(
     if !proposal.plan.changes.is_empty() {
         consent.ask(&question).await?;
     }
-    let (mut report, checks) = (plan::json(proposal), Rc::new(ReleaseChecks::of(proposal)));
+    let mut report = plan::json(proposal);
 
     let progress = Progress::start(&app.out, session.project.location.mode.is_local());
     let writing = app.writing().await;
@@ -86,6 +87,11 @@ pub async fn carry_out(
     if let Some(number) = history.live {
         app.out.text(format!("\nRelease {number} is live."))?;
     }
+    let deployed = Deployed {
+        session: session.clone(),
+        state: applied.state.clone(),
+    };
+    report["domain"] = domain::show(&app.out, &deployed).await?;
     if app.owns_emulator().await {
         let flags = session.project.flags().replace(" --local", "");
         app.out.note(format!(

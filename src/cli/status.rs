@@ -6,7 +6,7 @@ use itertools::Itertools;
 use serde_json::json;
 
 use super::app::App;
-use super::view::{columns, plan};
+use super::view::{columns, domain, plan};
 use crate::engine::Check;
 use crate::operate::status::{LiveRelease, Resource, Status};
 
@@ -70,6 +70,7 @@ pub async fn run(app: &App) -> Result<()> {
         out.text(describe(release, &session.project.flags()))?;
     }
     let mut report = json!(status);
+    report["domain"] = domain::show(out, &deployed).await?;
     report["last_day"] = json!(runs.ok());
     report["stack"] = json!(session.project.names.display);
     report["account"] = json!(session.place().account);

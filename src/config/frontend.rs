@@ -11,6 +11,16 @@ use serde::{Deserialize, Serialize};
 pub struct Frontend {
     /// Default true.
     pub enabled: Option<bool>,
+    /// The app's name, in the page and the invitation. Default: the stack's name.
+    #[schemars(length(max = 60), pattern(r"^[^\x00-\x1f]*$"), extend("x-expected" = "one line of text"))]
+    pub title: Option<String>,
+    /// A domain of your own for the page.
+    #[schemars(length(max = 64))]
+    #[schemars(pattern(
+        r"^([A-Za-z0-9]([A-Za-z0-9-]*[A-Za-z0-9])?\.)+[A-Za-z][A-Za-z0-9-]*[A-Za-z0-9]$"
+    ))]
+    #[schemars(extend("x-expected" = "a host name alone, such as chat.example.com"))]
+    pub domain: Option<String>,
     /// The frontend's folder. Default: the built-in template.
     pub source: Option<String>,
     /// Default `npm run build` where there is a `package.json`, else none.

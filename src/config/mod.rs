@@ -3,6 +3,7 @@
 mod auth;
 mod backend;
 mod bridge;
+pub mod checks;
 mod conform;
 mod frontend;
 mod gateway;
@@ -10,6 +11,7 @@ mod limits;
 mod load;
 mod local;
 mod memory;
+mod release;
 mod roles;
 mod root;
 mod rules;

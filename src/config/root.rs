@@ -13,6 +13,7 @@ use super::gateway::Gateway;
 use super::limits::Limits;
 use super::local::Local;
 use super::memory::Memory;
+use super::release::ReleaseGate;
 use super::roles::Roles;
 
 /// An AG-UI agent app on Amazon Bedrock AgentCore.
@@ -62,6 +63,7 @@ pub struct Config {
     pub bridge: Bridge,
     pub limits: Limits,
     pub frontend: Frontend,
+    pub release: ReleaseGate,
     pub local: Local,
     /// Overrides chosen by `--env`, each a stack of its own. A name may hold `*`, as in `pr-*`.
     #[serde(skip_serializing)]

@@ -58,6 +58,9 @@ pub fn check(config: &Config, folder: Option<&Path>) -> Vec<Finding> {
     rules.tags(&config.tags);
     rules.backend(config);
     rules.folder("bridge.source", &config.bridge.source);
+    for (index, file) in config.release.checks.iter().enumerate() {
+        rules.file(&format!("release.checks.{index}"), &Some(file.clone()));
+    }
     rules.file("local.model_script", &config.local.model_script);
     rules.local_model(config);
     if config.frontend.is_enabled() {

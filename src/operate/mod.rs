@@ -1,6 +1,8 @@
 //! Looks after a stack that is deployed.
 
+pub mod checks;
 pub mod doctor;
+mod domain;
 mod groups;
 pub mod logs;
 mod runs;

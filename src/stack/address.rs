@@ -20,6 +20,10 @@ pub const RUNTIME: Address = Address::fixed(Part::Workload(WorkloadId::Agent), "
 pub const API: Address = Address::fixed(Part::Workload(WorkloadId::Bridge), "bridge.api");
 pub const BRIDGE_FUNCTION: Address =
     Address::fixed(Part::Workload(WorkloadId::Bridge), "bridge.function");
+pub const SITE_BRANCH: Address =
+    Address::fixed(Part::Workload(WorkloadId::Site), "frontend.branch");
+pub const SITE_DOMAIN: Address =
+    Address::fixed(Part::Workload(WorkloadId::Site), "frontend.domain");
 pub const SITE: Address = Address::fixed(Part::Workload(WorkloadId::Site), "frontend.site");
 
 /// What a resource belongs to.

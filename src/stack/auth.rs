@@ -20,11 +20,11 @@ pub(super) struct Auth {
 
 impl Stack<'_> {
     pub(super) fn auth(&mut self, site: Option<&Site>) -> Result<Auth> {
-        let url = site.map(|site| site.branch.get("url"));
+        let url = site.map(|site| site.url.as_str());
         let pool = UserPool {
             name: self.names.of("users"),
             self_sign_up: self.config.auth.sign_up,
-            invitation: Invitation::new(&self.names.display, url.as_deref()),
+            invitation: Invitation::new(self.title(), url),
             protected: self.config.is_protected(),
             tags: self.tags(),
         };
@@ -130,6 +130,7 @@ impl Stack<'_> {
     /// Where a browser may be sent back to. `dev --remote` signs in at the laptop's address.
     fn return_urls(&self, site: Option<&Site>) -> Vec<String> {
         let mut urls: Vec<String> = site.iter().map(|site| site.branch.get("url")).collect();
+        urls.extend(site.and_then(|site| site.domain_origin.clone()));
         urls.extend(self.config.bridge.allowed_origins.iter().cloned());
         if urls.is_empty() || !(self.config.is_protected() || self.inputs.mode.is_local()) {
             urls.push(format!("http://localhost:{DEV_PORT}"));

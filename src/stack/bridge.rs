@@ -52,6 +52,7 @@ impl Stack<'_> {
         };
         let table = self.add(BRIDGE.address().child("table"), table)?;
         let mut origins: Vec<String> = site.iter().map(|site| site.branch.get("origin")).collect();
+        origins.extend(site.and_then(|site| site.domain_origin.clone()));
         origins.extend(settings.allowed_origins.iter().cloned());
         if origins.is_empty() {
             origins.push(format!("http://localhost:{DEV_PORT}"));

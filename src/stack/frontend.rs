@@ -5,13 +5,17 @@ use serde_json::json;
 
 use super::sign_in::SignIn;
 use super::{Stack, WorkloadId, address};
-use crate::aws::{AmplifyApp, AmplifyBranch, SiteContent};
+use crate::aws::{AmplifyApp, AmplifyBranch, AmplifyDomain, SiteContent};
 use crate::engine::Phase;
 use crate::engine::reference::Handle;
 
 pub(super) struct Site {
     app: Handle,
     pub branch: Handle,
+    /// Where users go: its domain once that answers, and else Amplify's address.
+    pub url: String,
+    /// `https://` and its domain.
+    pub domain_origin: Option<String>,
 }
 
 impl Stack<'_> {
@@ -31,9 +35,30 @@ impl Stack<'_> {
             name: "main".into(),
             tags: self.tags(),
         };
-        let branch = self.add(WorkloadId::Site.address().child("branch"), branch)?;
-        self.output("app_url", branch.get("url"));
-        Ok(Some(Site { app, branch }))
+        let branch = self.add(address::SITE_BRANCH, branch)?;
+        let mut site = Site {
+            url: branch.get("url"),
+            domain_origin: None,
+            app,
+            branch,
+        };
+        if let Some(name) = &self.config.frontend.domain {
+            let domain = AmplifyDomain {
+                app_id: site.app.get("id"),
+                name: name.to_lowercase(),
+                branch: site.branch.get("name"),
+            };
+            site.domain_origin = Some(format!("https://{}", domain.name));
+            site.url = self.add(address::SITE_DOMAIN, domain)?.get("url");
+        }
+        self.output("app_url", site.url.clone());
+        Ok(Some(site))
+    }
+
+    /// The app's name, as its users see it.
+    pub(super) fn title(&self) -> &str {
+        let title = self.config.frontend.title.as_ref();
+        title.unwrap_or(&self.names.display)
     }
 
     pub(super) fn site_content(
@@ -44,7 +69,7 @@ impl Stack<'_> {
         runtime: &Handle,
         bridge_url: String,
     ) -> Result<Handle> {
-        let home = site.branch.get("url") + "/";
+        let home = format!("{}/", site.url);
         let owner = WorkloadId::Site.address();
         let zip = self.code_object(&owner, bucket, self.code(&WorkloadId::Site)?)?;
         let content = SiteContent {
@@ -54,7 +79,7 @@ impl Stack<'_> {
             folder: owner.hyphenated(),
             source_hash: zip.get("source_hash"),
             settings: json!({
-                "appName": self.names.display,
+                "appName": self.title(),
                 "authority": sign_in.issuer,
                 "loginUrl": sign_in.login_url,
                 "client_id": sign_in.web_client_id,

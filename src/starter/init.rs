@@ -108,6 +108,11 @@ impl Starter {
                 .replace("STACK_NAME", &self.stack_name()?);
             own.insert(name.to_owned(), text.into_bytes());
         }
+        let checks = match self.pattern {
+            Pattern::Parlant => "project/checks-parlant.yaml",
+            _ => "project/checks.yaml",
+        };
+        own.insert("checks/starter.yaml".into(), files::text(checks)?.into());
         if self.folder.join(README).exists() {
             own.remove(README);
         }

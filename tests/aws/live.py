@@ -52,6 +52,9 @@ DESCRIBE = {
     "alias": _alias,
     "amplify_app": lambda aws, it: aws.amplify.get_app(appId=it["id"]),
     "amplify_branch": lambda aws, it: aws.amplify.get_branch(appId=it["app_id"], branchName=it["name"]),
+    "amplify_domain": lambda aws, it: aws.amplify.get_domain_association(
+        appId=it["app_id"], domainName=it["name"]
+    )["domainAssociation"]["subDomains"][-1],
     "app_client": lambda aws, it: aws.cognito.describe_user_pool_client(**_pool(it), ClientId=it["id"]),
     "client_secret_copy": lambda aws, it: [
         aws.secretsmanager.get_secret_value(SecretId=it["name"]),

@@ -189,6 +189,9 @@ CHANGE_MANAGED = {
             if rule["status"] != "200"
         ],
     ),
+    "amplify_domain": lambda aws, it: aws.amplify.update_domain_association(
+        appId=it["app_id"], domainName=it["name"], subDomainSettings=[{"prefix": "www", "branchName": "main"}]
+    ),
     "app_client": lambda aws, it: edit_client(aws, it, ExplicitAuthFlows=["ALLOW_ADMIN_USER_PASSWORD_AUTH"]),
     "client_secret_copy": lambda aws, it: aws.secretsmanager.put_secret_value(
         SecretId=it["name"], SecretString="x"
@@ -322,6 +325,9 @@ DELETE = {
     "alias": lambda aws, it: _lambda(aws).delete_alias(FunctionName=it["function_name"], Name="live"),
     "amplify_app": lambda aws, it: aws.amplify.delete_app(appId=it["id"]),
     "amplify_branch": lambda aws, it: aws.amplify.delete_branch(appId=it["app_id"], branchName=it["name"]),
+    "amplify_domain": lambda aws, it: aws.amplify.delete_domain_association(
+        appId=it["app_id"], domainName=it["name"]
+    ),
     "app_client": lambda aws, it: aws.cognito.delete_user_pool_client(**_pool(it), ClientId=it["id"]),
     "client_secret_copy": lambda aws, it: aws.secretsmanager.delete_secret(SecretId=it["name"]),
     "code_object": lambda aws, it: aws.s3.delete_object(Bucket=it["bucket"], Key=it["key"]),

@@ -13,6 +13,7 @@ EVERY_KIND = {
     "tags": {"team": "search"},
     "backend": {"platform_version": "V1", "use_long_term_memory": True, "network_mode": "VPC"},
     "bridge": {"keep_warm": True},
+    "frontend": {"domain": "shop.example.net"},
 }
 
 

@@ -16,6 +16,8 @@ MANAGED_POLICY_LIMIT = 6144
 INLINE_POLICY_LIMIT = 10240
 # AWS uses these on the caller's behalf, where the emulator does not ask for them.
 INDIRECT = {
+    # Amplify looks for the domain's zone.
+    "route53:ListHostedZones",
     # The handlers of CloudFormation's AWS::BedrockAgentCore::Runtime and ::GatewayTarget list these.
     "bedrock-agentcore:SynchronizeGatewayTargets",
     "ec2:DescribeVpcs",

@@ -118,7 +118,14 @@ def test_each_kind_is_created_updated_and_deleted(name, tmp_path, emulator):
         stack.deploy()
         assert unexplained_changes(stack, gaps) == ""
         kinds = {it["kind"] for it in stack.resources().values()}
-        only_ours = {"amplify_app", "amplify_branch", "site_content", "login_branding", "oauth_provider"}
+        only_ours = {
+            "amplify_app",
+            "amplify_branch",
+            "amplify_domain",
+            "site_content",
+            "login_branding",
+            "oauth_provider",
+        }
         assert kinds == only_ours | set(LIFE)
 
         stack.change_everything()

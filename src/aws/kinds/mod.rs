@@ -73,6 +73,7 @@ const KINDS: &[KindInfo] = &[
     info::<Alias>(),
     info::<AmplifyApp>(),
     info::<AmplifyBranch>(),
+    info::<AmplifyDomain>(),
     info::<AppClient>(),
     info::<ClientSecretCopy>(),
     info::<CodeObject>(),

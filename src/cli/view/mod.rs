@@ -1,6 +1,7 @@
 //! How results, progress and failures look.
 
 mod change;
+pub mod domain;
 mod escape;
 pub mod failure;
 pub mod markdown;

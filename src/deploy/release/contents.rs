@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use sha2::{Digest, Sha256};
 
-use crate::aws::{self, Function, LogGroup, Role, Runtime};
+use crate::aws::{self, AmplifyDomain, Function, LogGroup, Role, Runtime};
 use crate::deploy::Selection;
 use crate::engine::{
     Graph, History, Kind, Outputs, Plan, Release, ReleasedPart, State, StoredGraph, StoredNode,
@@ -149,10 +149,11 @@ fn is_versioned(kind: &str) -> bool {
     [Runtime::RULES.name, Function::RULES.name].contains(&kind)
 }
 
-/// Whether a rollback puts a resource back as it was. It never touches one that holds data.
+/// Whether a rollback puts a resource back as it was. It never touches one that holds data, or
+/// the site's domain, which could take days to come back.
 pub(super) fn is_restored(id: &str, kind: &str) -> bool {
     let is_in_release = WorkloadId::owning(id).is_some() || kind == Role::RULES.name;
-    is_in_release && !aws::holds_data(kind)
+    is_in_release && !aws::holds_data(kind) && kind != AmplifyDomain::RULES.name
 }
 
 fn part_name(id: &str) -> String {

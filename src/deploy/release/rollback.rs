@@ -76,6 +76,9 @@ impl Proposal {
         let mut proposal = Self::of_graph(project, place, intent, graph, snapshot.clone())?;
         proposal.read_provenance(session).await?;
         proposal.use_versions(&kept, &observed);
+        if !observed.contains_key(address::SITE_DOMAIN.id()) {
+            proposal.do_without_domain();
+        }
         for (version, _) in &gone {
             proposal.supply_variables(version, &observed)?;
         }
@@ -139,6 +142,22 @@ impl Proposal {
                     *stored = now.clone();
                 }
             }
+        }
+    }
+
+    /// A release that had a domain is served at Amplify's address once that is gone.
+    fn do_without_domain(&mut self) {
+        let domain = address::SITE_DOMAIN;
+        let url = self.snapshot.state.output(address::SITE_BRANCH.id(), "url");
+        let Some(url) = url.filter(|_| self.graph.get(domain.id()).is_some()) else {
+            return;
+        };
+        self.graph.outputs.insert("app_url".into(), url.into());
+        for node in self.graph.nodes_mut() {
+            node.needs.remove(domain.id());
+            node.spec = fill(&node.spec, &mut |to: Reference| {
+                (to.resource == domain.id()).then(|| url.to_owned())
+            });
         }
     }
 

@@ -50,6 +50,8 @@ pub enum Wait {
     TimeToLiveChange,
     ApiDeployment,
     AmplifyJob,
+    /// From a domain's creation until its DNS records are known.
+    AmplifyCertificate,
     SecretDelete,
 }
 
@@ -74,6 +76,7 @@ impl Wait {
             | Self::RuntimeV1
             | Self::CognitoDomainDelete
             | Self::TableBackups
+            | Self::AmplifyCertificate
             | Self::AmplifyJob => 10.0,
             Self::Gateway
             | Self::GatewayDelete

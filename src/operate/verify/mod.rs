@@ -17,10 +17,11 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use self::running::Running;
+use super::checks::{self, Suite};
 use crate::agui::{self, Bridge, Checked, Input, Mcp, Transport};
 use crate::aws::{CodeObject, Role, Runtime, calls};
 use crate::deploy::release::Checks;
-use crate::deploy::{Deployed, Proposal};
+use crate::deploy::{Deployed, Intent, Proposal};
 use crate::engine::{Action, Kind, Release};
 use crate::hint::{Explanation, explain, problem};
 use crate::stack::{WorkloadId, address};
@@ -63,11 +64,18 @@ pub fn require_all_ok(hops: &[Hop]) -> Result<()> {
 pub struct ReleaseChecks {
     /// The stack gets new host names, which may need a moment to answer.
     is_new: bool,
+    /// The config's `release.checks`.
+    suites: Vec<Suite>,
     hops: Mutex<Vec<Hop>>,
 }
 
 impl ReleaseChecks {
-    pub fn of(proposal: &Proposal) -> Self {
+    pub fn of(proposal: &Proposal) -> Result<Self> {
+        // They describe this checkout, and a rollback needs no sources.
+        let suites = match proposal.intent {
+            Intent::Rollback { .. } => Vec::new(),
+            _ => Suite::of_release(&proposal.project.loaded)?,
+        };
         let hosts = [
             address::DOMAIN,
             address::API,
@@ -79,10 +87,11 @@ impl ReleaseChecks {
             .changes
             .iter()
             .filter(|it| it.action != Action::Update);
-        Self {
+        Ok(Self {
+            suites,
             is_new: made.any(|change| hosts.iter().any(|host| host.id() == change.id)),
             hops: Mutex::default(),
-        }
+        })
     }
 
     /// Those of the last check that was made.
@@ -96,7 +105,7 @@ impl Checks for ReleaseChecks {
     async fn check(&self, deployed: &Deployed, candidate: Option<&Release>) -> Result<()> {
         let verifier = Verifier::new(deployed, candidate, self.is_new);
         let hops = match candidate {
-            Some(_) => verifier.staged().await,
+            Some(_) => verifier.staged(&self.suites).await,
             None => verifier.live().await?,
         };
         let result = require_all_ok(&hops);
@@ -143,13 +152,19 @@ impl<'a> Verifier<'a> {
         }
     }
 
-    async fn staged(&self) -> Vec<Hop> {
+    async fn staged(&self, suites: &[Suite]) -> Vec<Hop> {
         let (page, tools, agents) = tokio::join!(
             self.hop("page", &[], self.page()),
             self.tools(),
             self.agents()
         );
-        page.into_iter().chain(tools).chain(agents).collect()
+        let mut hops = page.into_iter().chain(tools).chain(agents).collect_vec();
+        if !suites.is_empty() && hops.iter().all(|hop| hop.ok) {
+            let connect = async || self.bridge().await;
+            let passed = async { checks::require(suites, &connect).await.map(Some) };
+            hops.extend(self.hop("checks", &[], passed).await);
+        }
+        hops
     }
 
     async fn live(&self) -> Result<Vec<Hop>> {

@@ -15,6 +15,7 @@ use zip::ZipArchive;
 use crate::aws::CodeObject;
 use crate::deploy::Deployed;
 use crate::hint::problem;
+use crate::stack::address;
 
 const INDEX: &str = "index.html";
 const LOADED_LINKS: [&str; 2] = ["stylesheet", "modulepreload"];
@@ -35,7 +36,10 @@ pub(super) async fn staged(deployed: &Deployed, zip: &CodeObject) -> Result<Stri
 }
 
 pub(super) async fn served(deployed: &Deployed) -> Result<String> {
-    let (url, bridge_url) = (deployed.url("app_url")?, deployed.url("bridge_url")?);
+    let bridge_url = deployed.url("bridge_url")?;
+    // Not at its own domain, whose DNS is no part of a release.
+    let url = deployed.state.output(address::SITE_BRANCH.id(), "url");
+    let url = url.context("the site has no branch")?;
     let http = deployed.session.aws.http()?;
     let get = |path: &str| {
         http.get(format!("{url}/{path}"))

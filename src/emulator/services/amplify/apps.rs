@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::branches::Branch;
+use super::domains::Domain;
 use super::rules::{CustomHeaders, Rule};
 use super::{bad_request, not_found};
 use crate::emulator::core::ids::{self, Arn};
@@ -27,6 +28,7 @@ impl State for Apps {
 pub struct App {
     pub settings: Value,
     pub branches: BTreeMap<String, Branch>,
+    pub domains: BTreeMap<String, Domain>,
     tags: Tags,
 }
 

@@ -2,6 +2,7 @@
 
 mod apps;
 mod branches;
+mod domains;
 mod hosting;
 mod jobs;
 mod rules;
@@ -9,7 +10,7 @@ mod rules;
 use std::sync::Arc;
 
 use axum::Router;
-use axum::routing::{get, put};
+use axum::routing::{get, post, put};
 
 use crate::emulator::{Call, Cloud, Error, Fields, Permission, Reply, Result};
 pub use hosting::serve_latest_site;
@@ -30,6 +31,10 @@ pub fn permissions(call: &Call) -> Vec<Permission> {
         "GetJob" | "StopJob" => resource += &format!("/jobs/{}", call.text("jobId")),
         "CreateDeployment" => resource += "/deployments/*",
         "StartDeployment" => resource += "/deployments/start",
+        "CreateDomainAssociation" => resource += "/domains/*",
+        _ if call.input.has("domainName") => {
+            resource += &format!("/domains/{}", call.text("domainName"));
+        }
         _ => {}
     }
     let mut needed = vec![call.on(call.optional("resourceArn").unwrap_or(&resource))];
@@ -52,6 +57,10 @@ pub async fn handle(call: &Call) -> Result<Reply> {
         "UpdateBranch" => branches::update,
         "DeleteBranch" => branches::delete,
         "ListBranches" => branches::list,
+        "CreateDomainAssociation" => domains::create,
+        "GetDomainAssociation" => domains::get,
+        "UpdateDomainAssociation" => domains::update,
+        "DeleteDomainAssociation" => domains::delete,
         "CreateDeployment" => jobs::create,
         "StartDeployment" => jobs::start,
         "GetJob" => jobs::get,
@@ -65,6 +74,7 @@ pub async fn handle(call: &Call) -> Result<Reply> {
 pub fn routes() -> Router<Arc<Cloud>> {
     Router::new()
         .route("/_upload/{archive}", put(jobs::upload))
+        .route("/_emulator/amplify/domain", post(domains::verify))
         .route("/_site/{*rest}", get(hosting::serve_site))
 }
 
