@@ -36,7 +36,7 @@ def test_a_stale_plan_is_refused_with_what_changed(deployed, emulator):
         assert emulator.writes(mark) == []
         return said
 
-    assert "the config changed" in refused(lambda: deployed.change(log_retention_days=7))
+    assert "the config changed" in refused(lambda: deployed.change(log_retention_days=60))
     assert "the sources of the agent changed" in refused(lambda: deployed.edit("agent/agent.py"))
     assert "the state changed" in refused(deployed.deploy)
     assert "region us-east-1, not eu-west-1" in refused(env=environment(emulator.url, "eu-west-1"))
@@ -85,11 +85,14 @@ def test_an_offline_plan_makes_no_call(deployed, emulator):
 
 
 def test_a_markdown_plan_keeps_a_users_text_inside_its_fence(deployed):
-    deployed.change(backend={"environment": {"NOTE": "```\n# hi @all"}}, memory={"enabled": False})
-    text = deployed.run("plan", "--markdown").stdout
-    before, listing, after = text.split("\n````")
+    hostile = "```\n# hi @all"
+    condition = {"StringEquals": {"s3:prefix": hostile}}
+    statement = {"Effect": "Allow", "Action": "s3:ListBucket", "Resource": "*", "Condition": condition}
+    deployed.change(backend={"iam_statements": [statement]}, memory={"enabled": False})
+    (deployed.folder / f"agent/{hostile}.py").write_text("")
+    before, overview, between, listing, after = deployed.run("plan", "--markdown").stdout.split("\n````")
     assert before.startswith("### Plan for shop") and "[!CAUTION]" in before
-    assert "@all" in listing and "@all" not in before + after
+    assert "@all" in overview and "@all" in listing and "@all" not in before + between + after
 
 
 def test_environments_are_stacks_of_their_own(project, emulator):
