@@ -112,7 +112,9 @@ impl Starter {
             Pattern::Parlant => "project/checks-parlant.yaml",
             _ => "project/checks.yaml",
         };
-        own.insert("checks/starter.yaml".into(), files::text(checks)?.into());
+        if !self.folder.join("checks").exists() {
+            own.insert("checks/starter.yaml".into(), files::text(checks)?.into());
+        }
         if self.folder.join(README).exists() {
             own.remove(README);
         }
