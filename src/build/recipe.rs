@@ -105,6 +105,7 @@ pub struct ToolRecipe {
     pub target: BuildTarget,
     /// As Lambda takes it: `file.function`.
     pub handler: String,
+    pub reads_secrets: bool,
     /// The JSON Schema that a tool's arguments must fit before the handler runs, by the tool's name.
     pub constraints: std::collections::BTreeMap<String, serde_json::Value>,
     pub python_version: Option<String>,

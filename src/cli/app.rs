@@ -74,7 +74,11 @@ impl App {
             *cloud = Some(LocalCloud::open(&project, purpose, remote, waiting).await?);
         }
         let endpoint = cloud.as_ref().filter(|_| project.location.mode.is_local());
-        Session::open(project, endpoint.map(|cloud| cloud.url.clone())).await
+        let session = Session::open(project, endpoint.map(|cloud| cloud.url.clone())).await?;
+        if matches!(purpose, Purpose::Deploy | Purpose::Serve { .. }) {
+            session.store_local_secrets().await?;
+        }
+        Ok(session)
     }
 
     pub async fn deployed(&self) -> Result<Deployed> {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::{
     completions, deploy, destroy, dev, eject, emulator, iam_policy, init, invoke, logs, plan,
-    rollback, test, token, unlock, upgrade, users, verify,
+    rollback, secrets, test, token, unlock, upgrade, users, verify,
 };
 use crate::config::DEFAULT_FILE;
 
@@ -99,6 +99,9 @@ pub enum Command {
     /// Read a user's conversations, with your AWS credentials
     #[command(subcommand, after_help = examples!("threads list --user ada@example.com"))]
     Threads(super::threads::Action),
+    /// Set, list and remove the secrets that the agent and the tools read
+    #[command(subcommand, after_help = examples!("secrets set shop/api-key", "secrets list"))]
+    Secrets(secrets::Action),
     /// Print an access token for the bridge and the agent
     #[command(after_help = examples!("token", "token --user ada@example.com"))]
     Token(token::Args),

@@ -20,6 +20,7 @@ mod prompt;
 mod release;
 mod releases;
 mod rollback;
+mod secrets;
 mod status;
 mod test;
 mod threads;
@@ -131,6 +132,7 @@ async fn dispatch(app: &App, command: Command) -> Result<ExitCode> {
         Command::Test(args) => test::run(app, args).await,
         Command::Users(action) => users::run(app, action).await,
         Command::Threads(action) => threads::run(app, action).await,
+        Command::Secrets(action) => secrets::run(app, action).await,
         Command::Token(args) => token::run(app, args).await,
         Command::Status => status::run(app).await,
         Command::Logs(args) => logs::run(app, args).await,

@@ -27,8 +27,7 @@ pub async fn run(app: &App) -> Result<()> {
     if outputs.is_empty() {
         return Err(deployed.missing("is not deployed"));
     }
-    let mut report: Value = NAMES
-        .into_iter()
+    let mut report: Value = names(outputs)
         .map(|name| (name, json!(outputs.get(name))))
         .collect();
     report["stack"] = json!(deployed.session.project.names.display);
@@ -37,9 +36,14 @@ pub async fn run(app: &App) -> Result<()> {
 }
 
 pub fn table(outputs: &Outputs) -> String {
-    columns(
-        NAMES
-            .into_iter()
-            .filter_map(|name| Some([name.to_owned(), outputs.get(name)?.clone()])),
-    )
+    let row = |name: &str| Some([name.to_owned(), outputs.get(name)?.clone()]);
+    columns(names(outputs).filter_map(row))
+}
+
+/// Those of every stack, then those that this config adds.
+fn names(outputs: &Outputs) -> impl Iterator<Item = &str> {
+    let added = outputs.keys().map(String::as_str);
+    NAMES
+        .into_iter()
+        .chain(added.filter(|name| !NAMES.contains(name)))
 }

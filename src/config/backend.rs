@@ -44,6 +44,8 @@ pub struct Backend {
     pub direct_calls: Option<bool>,
     /// Variables for the agent: text, `{secret: ID}` or `{parameter: NAME}`.
     pub environment: BTreeMap<String, Variable>,
+    /// The stores that it may use. Each one's name arrives as `STORE_<NAME>`.
+    pub stores: Vec<String>,
     /// The image to build on. Default: the language's official slim image.
     pub base_image: Option<String>,
     /// Default 3.13 on AWS, and your own Python locally.

@@ -5,6 +5,7 @@ mod backend;
 mod bridge;
 pub mod checks;
 mod conform;
+mod data_rules;
 mod frontend;
 mod gateway;
 mod limits;
@@ -16,6 +17,7 @@ mod roles;
 mod root;
 mod rules;
 mod statement;
+mod store;
 mod target;
 pub mod tools;
 mod variable;
@@ -27,8 +29,9 @@ pub use load::{Loaded, Paths, load, schema};
 pub use roles::RoleName;
 pub use root::Config;
 pub use statement::Statement;
+pub use store::{Store, StoreType};
 pub use target::Target;
-pub use variable::{Reference, Variable};
+pub use variable::{Reference, Variable, without_arn};
 
 pub use crate::document::problem::Problems;
 

@@ -15,6 +15,7 @@ use super::local::Local;
 use super::memory::Memory;
 use super::release::ReleaseGate;
 use super::roles::Roles;
+use super::store::Store;
 
 /// An AG-UI agent app on Amazon Bedrock AgentCore.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -59,6 +60,8 @@ pub struct Config {
     pub auth: Auth,
     pub backend: Backend,
     pub memory: Memory,
+    /// Tables and buckets for your own data. A workload uses those in its own `stores`.
+    pub stores: BTreeMap<String, Store>,
     pub gateway: Gateway,
     pub bridge: Bridge,
     pub limits: Limits,

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 
 use super::target::Target;
-use super::{Config, DeploymentType, NetworkMode, Pattern, Statement, Variable};
+use super::{Config, DeploymentType, NetworkMode, Pattern, Statement};
 use super::{conform::join, resolve};
 
 /// AWS allows 50 tags, and corelift adds its own.
@@ -13,7 +13,7 @@ const MAX_TARGETS: usize = 100;
 /// Leaves room for `___` and a tool's name in the 64 characters that Bedrock allows.
 const MAX_TARGET_NAME: usize = 40;
 /// Each with the key to use in its place, where there is one.
-const OWN_VARIABLES: [(&str, &str); 14] = [
+const OWN_VARIABLES: [(&str, &str); 13] = [
     ("MODEL_ID", "backend.model"),
     ("MODEL_MAX_TOKENS", "backend.max_tokens"),
     ("MODEL_GUARDRAIL_ID", "backend.guardrail"),
@@ -27,7 +27,6 @@ const OWN_VARIABLES: [(&str, &str); 14] = [
     ("LTM_RELEVANCE_SCORE", "backend.ltm_relevance_score"),
     ("AGENT_OBSERVABILITY_ENABLED", "backend.tracing"),
     ("GATEWAY_CREDENTIAL_PROVIDER_NAME", "gateway.targets"),
-    ("CORELIFT_SECRETS", "{secret: ID}"),
 ];
 const PLATFORM_VARIABLES: [&str; 5] = [
     "AWS_REGION",
@@ -57,6 +56,7 @@ pub fn check(config: &Config, folder: Option<&Path>) -> Vec<Finding> {
     );
     rules.tags(&config.tags);
     rules.backend(config);
+    rules.own_data(config);
     rules.folder("bridge.source", &config.bridge.source);
     for (index, file) in config.release.checks.iter().enumerate() {
         rules.file(&format!("release.checks.{index}"), &Some(file.clone()));
@@ -77,13 +77,13 @@ pub fn only(text: &str, punctuation: &str) -> bool {
         .all(|character| character.is_ascii_alphanumeric() || punctuation.contains(character))
 }
 
-struct Rules<'a> {
+pub(super) struct Rules<'a> {
     folder: Option<&'a Path>,
     findings: Vec<Finding>,
 }
 
 impl Rules<'_> {
-    fn refuse(&mut self, broken: bool, key: &str, message: &str, hint: &str) {
+    pub fn refuse(&mut self, broken: bool, key: &str, message: &str, hint: &str) {
         self.findings.extend(broken.then(|| Finding {
             key: key.to_owned(),
             message: message.to_owned(),
@@ -208,19 +208,16 @@ impl Rules<'_> {
             &backend.iam_statements,
             has_own_role,
         );
-        for (name, value) in &backend.environment {
-            let key = join("backend.environment", name);
-            self.variable_name(&key, name);
-            if let Some((_, instead)) = OWN_VARIABLES.iter().find(|(own, _)| own == name) {
-                let hint = format!("use `{instead}`");
-                self.refuse(true, &key, "corelift sets this variable", &hint);
-            }
-            self.refuse(
-                matches!(value, Variable::Reference(it) if it.secret.is_some() == it.parameter.is_some()),
-                &key,
-                "must name one secret or one parameter",
-                "write `{secret: ID}` or `{parameter: NAME}`, or put JSON in quotes",
-            );
+        for name in backend.environment.keys() {
+            self.agent_variable_name(&join("backend.environment", name), name);
+        }
+    }
+
+    pub fn agent_variable_name(&mut self, key: &str, name: &str) {
+        self.variable_name(key, name);
+        if let Some((_, instead)) = OWN_VARIABLES.iter().find(|(own, _)| *own == name) {
+            let hint = format!("use `{instead}`");
+            self.refuse(true, key, "corelift sets this variable", &hint);
         }
     }
 
@@ -349,6 +346,17 @@ impl Rules<'_> {
             (
                 "environment",
                 !target.environment.is_empty() && !is_built,
+                "`source`",
+            ),
+            ("stores", !target.stores.is_empty() && !is_built, "`source`"),
+            (
+                "timeout_seconds",
+                target.timeout_seconds.is_some() && !is_built,
+                "`source`",
+            ),
+            (
+                "memory_mb",
+                target.memory_mb.is_some() && !is_built,
                 "`source`",
             ),
             (

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Statement;
+use super::{Statement, Variable};
 
 /// Exactly one of `source`, `function_arn`, `mcp_url` and `openapi`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -16,8 +16,16 @@ pub struct Target {
     /// With `source`: the function to call, as `file.function`. Default `handler.handler`.
     #[schemars(pattern(r"^[\w./-]{1,100}\.\w+$"), extend("x-expected" = "file.function, such as handler.handler"))]
     pub handler: Option<String>,
-    /// With `source`: the function's variables.
-    pub environment: BTreeMap<String, String>,
+    /// With `source`: the function's variables: text, `{secret: ID}` or `{parameter: NAME}`.
+    pub environment: BTreeMap<String, Variable>,
+    /// With `source`: the stores that it may use. Each one's name arrives as `STORE_<NAME>`.
+    pub stores: Vec<String>,
+    /// With `source`: how long a call may take. Default 60.
+    #[schemars(range(min = 1, max = 900))]
+    pub timeout_seconds: Option<i32>,
+    /// With `source`: the function's memory, which also sets its share of a processor. Default 256.
+    #[schemars(range(min = 128, max = 10240))]
+    pub memory_mb: Option<i32>,
     /// With `source`: added to the policy of the function's role.
     pub iam_statements: Vec<Statement>,
     /// An existing Lambda function.

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged)]
 pub enum Variable {
     #[schemars(extend("type" = ["string", "number", "boolean"]))]
@@ -11,8 +11,26 @@ pub enum Variable {
     Reference(Reference),
 }
 
-/// A value that the agent fetches when it starts, so that it never passes through corelift.
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+impl Variable {
+    pub fn text(&self) -> Option<&str> {
+        match self {
+            Self::Text(text) => Some(text),
+            Self::Reference(_) => None,
+        }
+    }
+}
+
+/// The name in a secret's or a parameter's ARN. Any other text stays as it is.
+pub fn without_arn(id: &str) -> String {
+    let resource = id
+        .strip_prefix("arn:")
+        .and_then(|arn| arn.splitn(5, ':').nth(4));
+    let name = resource.and_then(|it| it.strip_prefix("secret:").or(it.strip_prefix("parameter")));
+    name.unwrap_or(id).to_owned()
+}
+
+/// A value that the workload fetches when it starts, so that it never passes through corelift.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Reference {
     /// A Secrets Manager secret's name or ARN.

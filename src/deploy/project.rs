@@ -41,6 +41,10 @@ impl Project {
             loaded.config.account = None;
             loaded.config.permissions_boundary = None;
             loaded.config.roles = Default::default();
+            loaded.config.use_local_environment();
+        }
+        if matches!(location.mode, Mode::Local) {
+            loaded.config.name_secrets_without_arns();
         }
         if location.mode.borrowed().is_some() {
             loaded.config.gateway.targets = Some(Default::default());
@@ -146,6 +150,7 @@ impl Project {
             self.names.role(&place.region, ""),
             self.names.of(""),
             self.names.agentcore(""),
+            self.names.store_bucket(""),
         ];
         aws::deployer_policy(
             place,

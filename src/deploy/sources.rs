@@ -159,6 +159,7 @@ fn recipe(project: &Project, workload: &Workload, inputs: &Inputs) -> Recipe {
             source: source("tools"),
             target: machine(project),
             handler: target.handler().to_owned(),
+            reads_secrets: target.environment.values().any(|it| it.text().is_none()),
             constraints: match &workload.id {
                 WorkloadId::Tool(name) => inputs.targets[name].constraints.clone(),
                 _ => BTreeMap::new(),

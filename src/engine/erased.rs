@@ -71,15 +71,6 @@ fn untyped<K: Kind>(mut spec: K) -> Result<Value> {
     Ok(serde_json::to_value(spec)?)
 }
 
-fn with_spec<From, To>(live: &Live<From>, spec: To) -> Live<To> {
-    Live {
-        spec,
-        outputs: live.outputs.clone(),
-        health: live.health.clone(),
-        foreign: live.foreign,
-    }
-}
-
 #[async_trait(?Send)]
 impl<K: Kind> Operations<K::Context> for Typed<K> {
     fn normalize(&self, spec: &Value) -> Result<Value> {
@@ -104,7 +95,7 @@ impl<K: Kind> Operations<K::Context> for Typed<K> {
         let Some(live) = typed::<K>(spec)?.read(cx, known).await? else {
             return Ok(None);
         };
-        let mut erased = with_spec(&live, Value::Null);
+        let mut erased = live.with_spec(Value::Null);
         erased.spec = untyped(live.spec)?;
         Ok(Some(erased))
     }
@@ -114,7 +105,7 @@ impl<K: Kind> Operations<K::Context> for Typed<K> {
     }
 
     async fn update(&self, cx: &K::Context, spec: &Value, live: &Live<Value>) -> Result<Outputs> {
-        let live = with_spec(live, typed::<K>(&live.spec)?);
+        let live = live.with_spec(typed::<K>(&live.spec)?);
         typed::<K>(spec)?.update(cx, &live).await
     }
 

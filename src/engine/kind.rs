@@ -174,6 +174,15 @@ impl<Spec> Live<Spec> {
             foreign: false,
         }
     }
+
+    pub fn with_spec<Other>(&self, spec: Other) -> Live<Other> {
+        Live {
+            spec,
+            outputs: self.outputs.clone(),
+            health: self.health.clone(),
+            foreign: self.foreign,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -26,6 +26,8 @@ pub enum Purpose {
     Look,
     /// As `Look`, for so long that other commands join it.
     Watch,
+    /// Keeps something for a later deploy.
+    Store,
     Deploy,
     /// Serves on exactly this port, and other commands join it.
     Serve {

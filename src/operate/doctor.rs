@@ -8,8 +8,9 @@ use serde::Serialize;
 use crate::aws::calls;
 use crate::build::Prerequisite;
 use crate::config::{NetworkMode, Paths};
-use crate::deploy::{Location, Project, References, Selection, Session, Sources};
+use crate::deploy::{Location, Project, Selection, Session, Sources};
 use crate::hint::{Explanation, explain, problem};
+use crate::stack::secret_uses;
 use crate::starter;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -129,17 +130,17 @@ async fn examine_account(session: &Session, findings: &mut Findings) {
     let model = calls::model_access(aws, backend.model()).await;
     findings.require("model access", model.map(|()| backend.model().to_owned()));
 
-    let references = References::look_up(session).await;
-    if let Err(error) = references.require_none_missing() {
-        findings.require("secrets", Err(error));
-    } else if !references.unknown.is_empty() {
-        findings.add(
-            "secrets",
-            Verdict::Warning,
-            Err(anyhow::anyhow!(references.unknown.join("; "))),
-        );
-    } else if references.found > 0 {
-        findings.require("secrets", Ok("all that the config names exist".into()));
+    match session.require_secrets().await {
+        Err(error) => findings.require("secrets", Err(error)),
+        Ok(doubts) if !doubts.is_empty() => {
+            findings.add(
+                "secrets",
+                Verdict::Warning,
+                Err(anyhow::anyhow!(doubts.join("; "))),
+            );
+        }
+        Ok(_) if secret_uses(session.project.config()).is_empty() => {}
+        Ok(_) => findings.require("secrets", Ok("all that the config names exist".into())),
     }
 
     let denied = async {

@@ -6,6 +6,7 @@ mod domain;
 mod groups;
 pub mod logs;
 mod runs;
+pub mod secrets;
 pub mod status;
 pub mod user_data;
 mod users;

@@ -36,6 +36,8 @@ pub enum Part {
     /// SSM parameters, from which an agent reads its settings.
     Parameters,
     Secrets,
+    /// The user's own tables and buckets.
+    Stores,
     Workload(WorkloadId),
 }
 
@@ -57,6 +59,7 @@ impl Part {
             Self::Gateway => "gateway".into(),
             Self::Parameters => "parameter".into(),
             Self::Secrets => "secret".into(),
+            Self::Stores => "store".into(),
             Self::Workload(WorkloadId::Agent) => "agent".into(),
             Self::Workload(WorkloadId::Tool(name)) => format!("tool.{name}"),
             Self::Workload(WorkloadId::Bridge) => "bridge".into(),
@@ -87,6 +90,7 @@ impl Address {
             "gateway" => Part::Gateway,
             "parameter" => Part::Parameters,
             "secret" => Part::Secrets,
+            "store" => Part::Stores,
             "agent" => Part::Workload(WorkloadId::Agent),
             "tool" => Part::Workload(WorkloadId::Tool(words.next()?.to_owned())),
             "bridge" => Part::Workload(WorkloadId::Bridge),

@@ -14,7 +14,7 @@ use crate::aws::{
     ExistingImage, Image, JwtAuthorizer, Memory, Repository, Runtime, RuntimeArtifact,
     SecurityGroup, Strategy, Vpc, regions,
 };
-use crate::config::{DeploymentType, NetworkMode, Pattern, PlatformVersion, Variable};
+use crate::config::{DeploymentType, NetworkMode, Pattern, PlatformVersion};
 use crate::engine::reference::Handle;
 use crate::hint::problem;
 
@@ -76,6 +76,8 @@ impl Stack<'_> {
             .agentcore(backend.agent_name.as_deref().unwrap_or("agent"));
         let (artifact, mut statements) = self.artifact(bucket)?;
         statements.extend(self.agent_statements(&Runtime::names(&name, &artifact), memory));
+        let links = self.links(&AGENT, &backend.stores, &backend.environment)?;
+        statements.extend(links.statements);
         let mut condition = self.only_for_this_account();
         condition["ArnLike"] = json!({"aws:SourceArn": self.agentcore_arn("*")});
         let role = self.role(RoleRequest {
@@ -91,7 +93,7 @@ impl Stack<'_> {
         let runtime = Runtime {
             name,
             role_arn: role.arn,
-            environment: self.agent_environment(memory)?,
+            environment: self.agent_environment(links.variables, memory)?,
             artifact,
             platform_version: format!("{platform:?}"),
             protocol: "AGUI".into(),
@@ -187,7 +189,11 @@ impl Stack<'_> {
         }
     }
 
-    fn agent_environment(&self, memory: Option<&Handle>) -> Result<BTreeMap<String, String>> {
+    fn agent_environment(
+        &self,
+        linked: BTreeMap<String, String>,
+        memory: Option<&Handle>,
+    ) -> Result<BTreeMap<String, String>> {
         let backend = &self.config.backend;
         let mut own = vec![
             ("AWS_REGION", self.place.region.clone()),
@@ -230,21 +236,14 @@ impl Stack<'_> {
             own.push(("DIRECT_CALLS", "true".into()));
         }
         let borrowed = self.inputs.mode.borrowed();
-        let memory_id = borrowed.map_or(memory.map(|it| it.get("id")), |it| it.memory_id.clone());
+        let memory_id = borrowed.map_or(memory.map(|it| it.get("id")), |it| {
+            it.outputs.get("memory_id").cloned()
+        });
         own.extend(memory_id.map(|id| ("MEMORY_ID", id)));
-        let mut references = BTreeMap::new();
-        for (name, value) in &backend.environment {
-            match value {
-                Variable::Text(text) => own.push((name, text.clone())),
-                Variable::Reference(reference) => drop(references.insert(name, reference)),
-            }
-        }
-        if !references.is_empty() {
-            own.push(("CORELIFT_SECRETS", serde_json::to_string(&references)?));
-        }
         let mut environment: BTreeMap<_, _> = own
             .into_iter()
             .map(|(name, value)| (name.into(), value))
+            .chain(linked)
             .collect();
         if !backend.trace_content {
             super::trace_content::turn_off(&mut environment);

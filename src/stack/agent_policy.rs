@@ -6,7 +6,7 @@ use super::Stack;
 use super::gateway::MACHINE_SECRET;
 use super::iam::{WORKLOAD_TOKEN_ACTIONS, allow, extra};
 use super::providers::ProviderKind;
-use crate::config::{Reference, Variable};
+use crate::aws::SecretId;
 use crate::engine::reference::Handle;
 
 /// What the id of a cross-region inference profile starts with.
@@ -157,40 +157,14 @@ impl Stack<'_> {
         allow(&actions, [memory.get("arn")])
     }
 
-    fn read_settings(&self) -> [Value; 2] {
-        let backend = &self.config.backend;
-        let parameter =
-            |name: &str| self.arn_unless_given(name.trim_start_matches('/'), "ssm", "parameter/");
-        // A secret's ARN ends in six random characters.
-        let secret = |id: &str| {
-            if id.starts_with("arn:") {
-                vec![id.to_owned(), format!("{id}-??????")]
-            } else {
-                vec![
-                    self.place
-                        .arn("secretsmanager", &format!("secret:{id}-??????")),
-                ]
-            }
-        };
-        let mut parameters = vec![parameter(&self.names.path("*"))];
-        let mut secrets = Vec::new();
-        if backend.is_own_code() || self.only_for_the_bridge() {
-            secrets.extend(secret(&self.names.path(MACHINE_SECRET)));
+    fn read_settings(&self) -> Vec<Value> {
+        let parameters = SecretId::Parameter(self.names.path("*")).arns(self.place);
+        let mut statements = vec![allow(&["ssm:GetParameter"], parameters)];
+        if self.config.backend.is_own_code() || self.only_for_the_bridge() {
+            let secret = SecretId::Secret(self.names.path(MACHINE_SECRET)).arns(self.place);
+            statements.push(allow(&["secretsmanager:GetSecretValue"], secret));
         }
-        for value in backend.environment.values() {
-            if let Variable::Reference(Reference {
-                secret: id,
-                parameter: name,
-            }) = value
-            {
-                secrets.extend(id.iter().flat_map(|id| secret(id)));
-                parameters.extend(name.as_deref().map(parameter));
-            }
-        }
-        [
-            allow(&["ssm:GetParameter"], parameters),
-            allow(&["secretsmanager:GetSecretValue"], secrets),
-        ]
+        statements
     }
 
     fn run_code(&self) -> Value {

@@ -4,11 +4,19 @@ use anyhow::Result;
 
 use super::auth::Auth;
 use super::iam::RoleRequest;
-use super::{Part, Stack, address};
-use crate::aws::{ClientSecretCopy, Gateway, JwtAuthorizer, OauthProvider, Parameter};
+use super::{Names, Part, Stack, address};
+use crate::aws::{ClientSecretCopy, Gateway, JwtAuthorizer, OauthProvider, Parameter, SecretId};
 use crate::engine::reference::Handle;
 
 pub(super) const MACHINE_SECRET: &str = "machine_client_secret";
+
+const PARAMETERS: [&str; 3] = ["gateway_url", "cognito_provider", "machine_client_id"];
+
+/// Whether the stack itself makes this secret or parameter.
+pub fn is_own_setting(names: &Names, id: &SecretId) -> bool {
+    let mut own = PARAMETERS.iter().chain([&MACHINE_SECRET]);
+    own.any(|name| names.path(name) == id.name())
+}
 
 impl Stack<'_> {
     /// Gives everything that an agent uses to reach its tools.
@@ -60,11 +68,8 @@ impl Stack<'_> {
             .endpoints
             .login(&self.names.domain(&self.place.account));
         let login_host = login_url.split_once("://").unwrap_or_default().1;
-        for (name, value) in [
-            ("gateway_url", gateway.get("url")),
-            ("cognito_provider", login_host.to_owned()),
-            ("machine_client_id", client_id.clone()),
-        ] {
+        let values = [gateway.get("url"), login_host.to_owned(), client_id.clone()];
+        for (name, value) in PARAMETERS.into_iter().zip(values) {
             let parameter = Parameter {
                 name: self.names.path(name),
                 value,

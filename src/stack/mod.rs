@@ -18,6 +18,7 @@ mod gateway;
 mod iam;
 mod inputs;
 mod lambda;
+mod links;
 mod mode;
 mod names;
 mod providers;
@@ -28,11 +29,15 @@ mod trace_content;
 mod variables;
 mod workload;
 
+use std::collections::BTreeMap;
+
 use anyhow::{Context, Result};
 
 pub use address::{Address, Part};
 pub use endpoints::{AGENT_URL, AGENT_VERSION, LIVE, Slot, Slots, endpoint_address};
+pub use gateway::is_own_setting;
 pub use inputs::{ApiDescription, Code, Inputs, TargetInput};
+pub use links::{SecretUse, secret_uses};
 pub use mode::Mode;
 pub use names::{BUCKET_PREFIX, Names};
 pub use providers::providers;
@@ -54,9 +59,11 @@ pub fn graph(config: &Config, names: &Names, place: &Place, inputs: &Inputs) -> 
         place,
         inputs,
         graph: Graph::default(),
+        stores: BTreeMap::new(),
     };
     stack.check_availability()?;
     let bucket = stack.add(address::BUCKET, bucket(config, names, place))?;
+    stack.stores()?;
     let site = stack.site()?;
     let (sign_in, memory, services) = match inputs.mode.borrowed() {
         Some(borrowed) => (borrowed.sign_in.clone(), None, Vec::new()),
@@ -98,6 +105,8 @@ struct Stack<'a> {
     place: &'a Place,
     inputs: &'a Inputs,
     graph: Graph,
+    /// By their names in the config.
+    stores: BTreeMap<String, Handle>,
 }
 
 impl<'a> Stack<'a> {

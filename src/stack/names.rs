@@ -113,6 +113,16 @@ impl Names {
         format!("{BUCKET_PREFIX}{}", self.slug)
     }
 
+    pub fn store_table(&self, store: &str) -> String {
+        self.of(&format!("store-{}", store.to_lowercase().replace('_', "-")))
+    }
+
+    /// With the account and the region after it, a bucket's name has no room for the slug.
+    pub fn store_bucket(&self, store: &str) -> String {
+        let store = store.to_lowercase().replace('_', "-");
+        fit(format!("cs-{}-{store}", hash(&self.owner)), 32)
+    }
+
     /// Runtimes and memories take no hyphen.
     pub fn agentcore(&self, purpose: &str) -> String {
         fit(format!("{}-{purpose}", self.slug), 48).replace('-', "_")

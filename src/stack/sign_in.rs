@@ -1,7 +1,7 @@
 //! What the app needs to know of Cognito, and where `dev --remote` finds that.
 
 use super::address::{self, Address};
-use crate::engine::State;
+use crate::engine::{Outputs, State};
 
 /// Placeholders for a stack's own pool, or the values of a deployed stack's.
 #[derive(Clone, Debug)]
@@ -27,7 +27,8 @@ impl SignIn {
 #[derive(Clone, Debug)]
 pub struct Borrowed {
     pub sign_in: SignIn,
-    pub memory_id: Option<String>,
+    /// The stack's, which name its memory and its stores.
+    pub outputs: Outputs,
 }
 
 impl Borrowed {
@@ -44,7 +45,7 @@ impl Borrowed {
             operator_client_id: output(address::OPERATOR_CLIENT, "id")?,
             operator_scope: operator["scopes"][0].as_str()?.to_owned(),
         };
-        let memory_id = state.outputs.get("memory_id").cloned();
-        Some(Self { sign_in, memory_id })
+        let outputs = state.outputs.clone();
+        Some(Self { sign_in, outputs })
     }
 }

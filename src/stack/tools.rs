@@ -57,7 +57,8 @@ impl Stack<'_> {
         let config = &input.config;
         let function_arn = match (&config.function_arn, &config.mcp_url) {
             _ if config.is_built() => {
-                let mut environment = config.environment.clone();
+                let links = self.links(workload, &config.stores, &config.environment)?;
+                let mut environment = links.variables;
                 if config.pass_user {
                     // What the function checks the user's token against.
                     environment.insert("COGNITO_ISSUER".into(), sign_in.issuer.clone());
@@ -66,11 +67,13 @@ impl Stack<'_> {
                 let lambda = Lambda {
                     workload,
                     handler: TOOL_LAUNCHER,
-                    memory_mb: 256,
-                    timeout_seconds: 60,
+                    memory_mb: config.memory_mb.unwrap_or(256),
+                    timeout_seconds: config.timeout_seconds.unwrap_or(60),
                     environment,
                     existing_role: self.config.roles.tools.as_ref(),
-                    statements: extra(&config.iam_statements).collect(),
+                    statements: extra(&config.iam_statements)
+                        .chain(links.statements)
+                        .collect(),
                 };
                 self.lambda(bucket, lambda)?.when_ready("arn")
             }

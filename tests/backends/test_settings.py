@@ -39,6 +39,7 @@ def test_texts_secrets_and_parameters_reach_the_agent_unchanged(tmp_path, deploy
     config = {"stack_name_base": "settings", "backend": backend, "frontend": {"enabled": False}}
     project = Project(write(tmp_path, {"agent/agent.py": REPORTING_AGENT}), config)
     with project.dev() as url:
+        assert "corelift secrets set" in project.dev_log.read_text()
         assert "could not read API_KEY" in project.refusal("invoke", "hi")
 
         client_of(url, "secretsmanager").create_secret(Name="shop/api-key", SecretString=SECRET)

@@ -133,7 +133,7 @@ def test_the_reference_lists_exactly_the_keys_of_the_schema(plain):
     def keys(node, path):
         for choice in node.get("anyOf", [node]):
             choice = schema["$defs"][choice["$ref"].split("/")[-1]] if "$ref" in choice else choice
-            if path in ("gateway.targets", "auth.providers"):
+            if path in ("gateway.targets", "auth.providers", "stores"):
                 yield from keys(choice["additionalProperties"], f"{path}.NAME")
             for name, child in choice.get("properties", {}).items():
                 key = f"{path}.{name}".lstrip(".")

@@ -43,6 +43,7 @@ SAMPLES = {
     "backend.image": "123456789012.dkr.ecr.us-east-1.amazonaws.com/agent:1",
     "backend.model": "other.model",
     "backend.source": "other-agent",
+    "backend.stores": ["words"],
     "bridge.source": "other-bridge",
     "frontend.build_command": "make",
     "frontend.environment.NAME": "1",
@@ -62,13 +63,18 @@ SAMPLES = {
     "gateway.targets.NAME.openapi": "api.json",
     "gateway.targets.NAME.schema": "other.json",
     "gateway.targets.NAME.source": "other-tools",
+    "gateway.targets.NAME.stores": ["words"],
     "region": "eu-west-1",
     **{f"roles.{use}": "ours" for use in ["agent", "bridge", "gateway", "scheduler", "tools"]},
     "stack_name_base": "other",
+    "stores.NAME.partition_key": "other",
+    "stores.NAME.sort_key": "other",
+    "stores.NAME.type": "bucket",
     "tags.NAME": "1",
 }
 REMOTE = {"source": None, "mcp_url": "https://a.example/mcp"}
 VPC = {"vpc_id": "vpc-11111111", "subnet_ids": ["subnet-11111111"]}
+TABLE = {"type": "table", "partition_key": "id"}
 PROVIDER = {"issuer": "https://a.example", "client_id": "a"}
 # What the keys that start so need beside them.
 COMPANIONS = {
@@ -79,6 +85,7 @@ COMPANIONS = {
     "backend.image": {"backend.source": None},
     "backend.network_mode": {"backend.vpc": VPC},
     "backend.pattern": {"backend": {"pattern": "strands", "source": None}},
+    "backend.stores": {"stores.NAME.type": "bucket"},
     "backend.vpc": {"backend": {"network_mode": "VPC", "vpc": VPC}},
     "frontend.environment": {"frontend.build_command": "make"},
     "gateway.targets.NAME.api_key": {"gateway.targets.NAME": REMOTE | {"api_key": {"provider": "a"}}},
@@ -87,7 +94,10 @@ COMPANIONS = {
     "gateway.targets.NAME.oauth": {"gateway.targets.NAME": REMOTE | {"oauth": {"provider": "a"}}},
     "gateway.targets.NAME.openapi": {"gateway.targets.NAME.source": None},
     "memory.per_thread": {"backend.use_long_term_memory": True},
+    "gateway.targets.NAME.stores": {"stores.NAME.type": "bucket"},
     "roles.scheduler": {"bridge.keep_warm": True},
+    "stores.NAME.partition_key": {"stores.NAME": TABLE},
+    "stores.NAME.sort_key": {"stores.NAME": TABLE},
 }
 # These act on something other than the plan, and have tests of their own.
 ELSEWHERE = ("environments", "local", "project_id", "release")

@@ -177,7 +177,7 @@ def test_a_missing_secret_or_parameter_is_named_before_the_first_write_and_by_do
     references = {"API_KEY": {"secret": "shop/key"}, "FLAVOUR": {"parameter": "/shop/flavour"}}
     project.change(backend={"environment": references})
     error = project.refusal("deploy", "--yes", "--no-verify")
-    assert "secret `shop/key` (for API_KEY)" in error and "parameter `/shop/flavour`" in error
+    assert "secret `shop/key` (API_KEY of the agent)" in error and "parameter `/shop/flavour`" in error
     assert project.emulator.writes() == []
     project.emulator.client("ssm").put_parameter(Name="/shop/flavour", Value="mint", Type="SecureString")
     report = project.run("doctor", check=False).stdout

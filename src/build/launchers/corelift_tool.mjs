@@ -9,6 +9,8 @@ import { fileURLToPath } from "node:url";
 const commands = fileURLToPath(new URL("node_modules/.bin", import.meta.url));
 process.env.PATH = [commands, process.env.PATH].join(delimiter);
 
+if (process.env.CORELIFT_SECRETS) await import("./corelift_secrets.mjs");
+
 const HANDLER = "{handler}";
 const base = HANDLER.slice(0, HANDLER.lastIndexOf("."));
 const name = HANDLER.slice(base.length + 1);

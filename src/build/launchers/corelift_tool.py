@@ -12,6 +12,9 @@ ROOT = Path(__file__).parent
 os.environ["PATH"] = os.pathsep.join([str(ROOT / "bin"), os.environ["PATH"]])
 os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
 
+if os.environ.get("CORELIFT_SECRETS"):
+    importlib.import_module("corelift_secrets")
+
 MODULE, _, NAME = "{handler}".rpartition(".")
 tool = getattr(importlib.import_module(MODULE.replace("/", ".")), NAME)
 if not callable(tool):

@@ -31,6 +31,14 @@ const NODE_CHECK: (&str, &str) = (
     "corelift_constraints.mjs",
     include_str!("../launchers/corelift_constraints.mjs"),
 );
+const PYTHON_SECRETS: (&str, &str) = (
+    "corelift_secrets.py",
+    include_str!("../launchers/corelift_secrets.py"),
+);
+const NODE_SECRETS: (&str, &str) = (
+    "corelift_secrets.mjs",
+    include_str!("../launchers/corelift_secrets.mjs"),
+);
 const ROLE: &str = "the handler's file";
 const NAME_THE_HANDLER: &str = "name the handler as FILE.FUNCTION, such as handler.handler";
 
@@ -55,10 +63,14 @@ impl Draft<'_> {
                 || project.package.has_build()
                 || node_files.iter().any(|name| files.has(name)));
 
+        let mut secrets_loader = secrets_loader(tool, is_node);
+        let mut with_loader = files.clone();
+        with_loader.append(&mut secrets_loader.clone());
+
         let (any_of, compilation, package, dependencies) = if is_node {
             self.planned.runtime = Some(LanguageRuntime::Node);
             let own = self.node_dependencies(source, &files, project.to_run(*target, "glibc")?)?;
-            let sdk = super::node::lambdas_sdk(&files, &project)?;
+            let sdk = super::node::lambdas_sdk(&with_loader, &project)?;
             (
                 node_files.to_vec(),
                 self.npm_build(source, &project, "")?,
@@ -66,7 +78,8 @@ impl Draft<'_> {
                 with_sdk(own, sdk, &files, *target)?,
             )
         } else {
-            let (package, dependencies) = self.python_tool(tool, &files, &python_file)?;
+            let (package, dependencies) =
+                self.python_tool(tool, &files, &with_loader, &python_file)?;
             (vec![python_file], None, package, dependencies)
         };
         self.warn_of_crlf(source, &files, &any_of)?;
@@ -86,6 +99,7 @@ impl Draft<'_> {
         let text = text.replace("\"{handler}\"", &serde_json::to_string(handler)?);
         let mut launcher = argument_check(tool, is_node)?;
         launcher.insert(name.to_owned(), File::holding(text));
+        launcher.append(&mut secrets_loader);
         Ok(Package {
             code: OwnCode {
                 package,
@@ -103,6 +117,7 @@ impl Draft<'_> {
         &mut self,
         tool: &ToolRecipe,
         files: &Tree,
+        with_loader: &Tree,
         entry: &str,
     ) -> Result<(Option<OwnPackage>, Option<Dependencies>)> {
         let requirements = Requirements::of(&tool.source, files, entry)?;
@@ -125,7 +140,7 @@ impl Draft<'_> {
             },
         };
         let package = own_package(&tool.source, &packages, false);
-        let sdk = super::python::lambdas_sdk(files, &packages)?;
+        let sdk = super::python::lambdas_sdk(with_loader, &packages)?;
         let own = self.python_dependencies(&tool.source, files, packages)?;
         Ok((package, with_sdk(own, sdk, files, tool.target)?))
     }
@@ -153,6 +168,17 @@ impl Draft<'_> {
             image: None,
         })
     }
+}
+
+/// The file with which the launcher fetches secrets, if the tool has any. It uses Lambda's SDK.
+fn secrets_loader(tool: &ToolRecipe, is_node: bool) -> Tree {
+    let (name, text) = if is_node {
+        NODE_SECRETS
+    } else {
+        PYTHON_SECRETS
+    };
+    let file = (name.to_owned(), File::holding(text));
+    tool.reads_secrets.then_some(file).into_iter().collect()
 }
 
 /// Lambda's runtimes come with the AWS SDK, and this machine's do not.

@@ -68,6 +68,7 @@ pub async fn run(app: &App, args: Args) -> Result<ExitCode> {
         ..Allowances::default()
     };
     let cleared = gate::pass(&session, proposal, allowed).await?;
+    app.out.warn_all(&cleared.warnings);
     let state = apply(app, &session, cleared).await?.state;
     drop(turn);
     server.live.warm_up()?;

@@ -39,6 +39,7 @@ fn heading(id: &str) -> &'static str {
         Some(Part::Gateway | Part::Workload(WorkloadId::Tool(_))) => "tools",
         Some(Part::Workload(WorkloadId::Bridge)) => "bridge",
         Some(Part::Workload(WorkloadId::Site)) => "page",
+        Some(Part::Stores) => "stores",
         Some(Part::Bucket) | None => "state",
     }
 }

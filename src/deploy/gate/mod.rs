@@ -12,8 +12,9 @@ use anyhow::Result;
 use tokio_util::sync::CancellationToken;
 
 use super::role_refusal::Roles;
-use super::{Intent, Proposal, References, Session, drain};
+use super::{Intent, Proposal, Session, drain};
 use crate::engine::{Hooks, Listener, Outcome};
+use crate::hint::explain;
 
 /// What the command line allows beyond the defaults.
 #[derive(Clone, Copy, Debug, Default)]
@@ -49,11 +50,15 @@ pub async fn pass(
     let mut warnings = Vec::new();
     if !proposal.is_idle() {
         warnings = proposal.preflight(session).await?;
-        // `dev` shows a missing secret in the chat, and is how a local one gets made.
-        if matches!(proposal.intent, Intent::Deploy(it) if !it.skip_backend && !it.in_place) {
-            let references = References::look_up(session).await;
-            references.require_none_missing()?;
-            warnings.extend(references.unknown);
+        if matches!(proposal.intent, Intent::Deploy(it) if !it.skip_backend) {
+            match session.require_secrets().await {
+                // `dev` starts without one, which can then be set while it runs.
+                Err(error) if matches!(proposal.intent, Intent::Deploy(it) if it.in_place) => {
+                    let said = explain(&error);
+                    warnings.push(format!("{}; {}", said.sentence(), said.hints.join("; ")));
+                }
+                doubts => warnings.extend(doubts?),
+            }
         }
     }
     Ok(Cleared { proposal, warnings })

@@ -114,6 +114,11 @@ impl Secret {
         Ok(())
     }
 
+    fn has_tag_starting(&self, prefixes: &[&str]) -> bool {
+        let mut keys = self.tags.0.keys();
+        keys.any(|key| prefixes.iter().any(|prefix| key.starts_with(prefix)))
+    }
+
     fn describe(&self) -> Value {
         let stages: Value = self
             .versions
@@ -213,12 +218,24 @@ pub fn handle(call: &Call) -> Result<Reply> {
         "GetResourcePolicy" => secret()?.describe(),
         "DescribeSecret" => secret()?.describe(),
         "GetSecretValue" => read(call, secret()?.usable()?)?,
-        "ListSecrets" if call.input.has("Filters") => {
-            return Err(Error::unsupported("filters in ListSecrets"));
-        }
         "ListSecrets" => {
+            let filters = call.input.list("Filters");
+            if filters.iter().any(|it| {
+                it["Key"] != "tag-key"
+                    || it
+                        .texts("Values")
+                        .iter()
+                        .any(|value| value.starts_with('!'))
+            }) {
+                return Err(Error::unsupported(
+                    "filters other than by tag key in ListSecrets",
+                ));
+            }
             let listed = secrets.live().filter(|secret| {
-                secret.gone_at.is_none() || call.input.flag("IncludePlannedDeletion")
+                (secret.gone_at.is_none() || call.input.flag("IncludePlannedDeletion"))
+                    && filters
+                        .iter()
+                        .all(|filter| secret.has_tag_starting(&filter.texts("Values")))
             });
             let page = call.page(
                 listed.map(|secret| (&secret.name, secret.describe())),

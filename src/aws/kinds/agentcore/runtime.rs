@@ -286,36 +286,6 @@ impl Runtime {
         Ok(send!(request, NOT_YET).await?.agent_runtime_version)
     }
 
-    /// A deploy checks first that the secrets and parameters which the agent reads exist.
-    fn grants_to_look_up_references(&self, place: &Place) -> [Grant; 2] {
-        let references = self.environment.get("CORELIFT_SECRETS");
-        let references: BTreeMap<String, BTreeMap<String, String>> = references
-            .and_then(|it| serde_json::from_str(it).ok())
-            .unwrap_or_default();
-        let arns = |key: &str, service: &str, prefix: &str| -> Vec<String> {
-            let names = references.values().filter_map(|it| it.get(key));
-            let arn = |name: &String| {
-                if name.starts_with("arn:") {
-                    name.clone()
-                } else {
-                    place.arn(
-                        service,
-                        &format!("{prefix}{name}").replace("parameter//", "parameter/"),
-                    )
-                }
-            };
-            names.map(arn).collect()
-        };
-        // A secret's ARN ends in six random characters.
-        let secrets = arns("secret", "secretsmanager", "secret:")
-            .into_iter()
-            .map(|arn| arn + "*");
-        [
-            Grant::on("secretsmanager", secrets).write("DescribeSecret"),
-            Grant::on("ssm", arns("parameter", "ssm", "parameter/")).write("GetParameter"),
-        ]
-    }
-
     fn protocol(&self) -> Result<ProtocolConfiguration> {
         Ok(ProtocolConfiguration::builder()
             .server_protocol(self.protocol.as_str().into())
@@ -451,7 +421,6 @@ impl Described for Runtime {
             );
             grants.push(Grant::on("bedrock", [guardrails]).write("GetGuardrail"));
         }
-        grants.extend(self.grants_to_look_up_references(place));
         if self.vpc.is_some() {
             grants.push(service_role("network.bedrock-agentcore.amazonaws.com"));
             grants.push(

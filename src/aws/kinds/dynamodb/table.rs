@@ -1,4 +1,4 @@
-//! An on-demand DynamoDB table with two string keys and items that expire.
+//! An on-demand DynamoDB table with string keys.
 
 use aws_sdk_dynamodb::types::{
     AttributeDefinition, BillingMode, KeySchemaElement, KeyType, ScalarAttributeType,
@@ -22,11 +22,13 @@ const TOO_SOON: &[Symptom] = &[("Validation", "modified multiple times")];
 const RETENTION: &str = "retention_days";
 
 /// Outputs: `name`, `arn`, `deletion_protection`, and `retention_days` for the bridge's table.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Table {
     pub name: String,
     pub partition_key: String,
+    /// Empty for none.
     pub sort_key: String,
+    /// Empty leaves expiry as it is.
     pub ttl_attribute: String,
     /// For the bridge's table: a change moves the expiry of every thread that it holds.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -107,10 +109,11 @@ impl Kind for Table {
             .table_name(&self.name)
             .billing_mode(BillingMode::PayPerRequest);
         let mut request = request.set_tags(tag_list(&self.tags)?);
-        for (name, role) in [
+        let keys = [
             (&self.partition_key, KeyType::Hash),
             (&self.sort_key, KeyType::Range),
-        ] {
+        ];
+        for (name, role) in keys.into_iter().filter(|(name, _)| !name.is_empty()) {
             let attribute = AttributeDefinition::builder()
                 .attribute_name(name)
                 .attribute_type(ScalarAttributeType::S);
@@ -122,7 +125,10 @@ impl Kind for Table {
                 .key_schema(key.build()?);
         }
         if let Made::Now(_) = create!(self, cx, request, BUSY).await? {
-            self.set_expiry(cx, &self.ttl_attribute, true).await?;
+            WAIT.ready(|| self.look(cx)).await?;
+            if !self.ttl_attribute.is_empty() {
+                self.set_expiry(cx, &self.ttl_attribute, true).await?;
+            }
             self.protection
                 .write(cx, &self.name, TableProtection::default())
                 .await?;
@@ -132,7 +138,7 @@ impl Kind for Table {
     }
 
     async fn update(&self, cx: &Aws, live: &Live<Self>) -> Result<Outputs> {
-        if self.ttl_attribute != live.spec.ttl_attribute {
+        if !self.ttl_attribute.is_empty() && self.ttl_attribute != live.spec.ttl_attribute {
             if !live.spec.ttl_attribute.is_empty() {
                 self.set_expiry(cx, &live.spec.ttl_attribute, false).await?;
             }
