@@ -82,7 +82,7 @@ impl Stack<'_> {
             // A session keeps the list of tools that it read, and a saved tool should show at once.
             return Ok(vec![
                 (AGENT_URL, url("DEFAULT")),
-                (AGENT_VERSION, self.tools_digest()?),
+                (AGENT_VERSION, self.tools_digest()),
             ]);
         };
         self.endpoint(agent, runtime, &slot, runtime.when_ready("version"))?;
@@ -93,13 +93,13 @@ impl Stack<'_> {
         ])
     }
 
-    fn tools_digest(&self) -> Result<String> {
+    fn tools_digest(&self) -> String {
         let mut digest = Sha256::new();
         for (name, target) in &self.inputs.targets {
             let offered = (name, &target.tools, &target.openapi, &target.config.mcp_url);
-            digest.update(serde_json::to_vec(&offered)?);
+            digest.update(format!("{offered:?}"));
         }
-        Ok(format!("dev-{}", hex::encode(&digest.finalize()[..4])))
+        format!("dev-{}", hex::encode(&digest.finalize()[..4]))
     }
 
     fn endpoint(
