@@ -37,7 +37,7 @@ pub struct TargetInput {
     pub openapi: Option<ApiDescription>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize)]
 pub enum ApiDescription {
     Inline(String),
     /// It goes through the stack's bucket.
