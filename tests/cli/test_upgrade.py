@@ -6,6 +6,7 @@ import zipfile
 
 import pytest
 
+from support.bridge import events_of, said, sign_up
 from support.first_release import write_project
 from support.project import Project
 
@@ -128,10 +129,27 @@ def test_an_untouched_project_of_the_first_release_becomes_a_new_one(tmp_path, p
     new.run("eject", "bridge")
     assert set(treatments(old, "--yes").values()) <= {"added", "replaced", "removed"}
     upgraded = files(old.folder)
-    own = {RECORD, "config.yaml", "README.md", ".gitignore", ".gitattributes"}
+    own = {RECORD, "config.yaml", "checks/starter.yaml", "README.md", ".gitignore", ".gitattributes"}
     assert {name: upgraded[name] for name in upgraded.keys() - own} == {
         name: content for name, content in files(new.folder).items() if name not in own
     }
+
+
+@pytest.mark.slow
+def test_an_edited_project_of_the_first_release_upgrades_deploys_and_forgets_a_deleted_thread(tmp_path):
+    project, row = write_project(tmp_path), "# my own note\n"
+    edited = tmp_path / "agent/agent.py"
+    edited.write_text(row + edited.read_text())
+    assert treatments(project, "--yes")["agent/agent.py"] == "merged"
+    assert edited.read_text().startswith(row)
+    project.deploy()
+    with project.dev():
+        user = sign_up(project, "ada@example.com")
+        user.run("thread", messages=[said("my word is marzipan")])
+        stale = user.messages("thread")
+        user.request("DELETE", "/threads/thread").raise_for_status()
+        assert events_of(user.run("thread", messages=[*stale, said("hi")]))[-1]["code"] == "THREAD_DELETED"
+        assert "marzipan" not in json.dumps(user.messages("thread"))
 
 
 def test_code_of_the_users_own_is_left_alone(tmp_path):
