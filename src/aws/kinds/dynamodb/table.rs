@@ -124,17 +124,17 @@ impl Kind for Table {
                 .attribute_definitions(attribute.build()?)
                 .key_schema(key.build()?);
         }
-        if let Made::Now(_) = create!(self, cx, request, BUSY).await? {
-            WAIT.ready(|| self.look(cx)).await?;
-            if !self.ttl_attribute.is_empty() {
-                self.set_expiry(cx, &self.ttl_attribute, true).await?;
-            }
-            self.protection
-                .write(cx, &self.name, TableProtection::default())
-                .await?;
-            return Ok(self.outputs(cx, self.retention_days));
+        if let Made::Earlier(outputs) = create!(self, cx, request, BUSY).await? {
+            return Ok(outputs);
         }
-        Ok(self.outputs(cx, None))
+        WAIT.ready(|| self.look(cx)).await?;
+        if !self.ttl_attribute.is_empty() {
+            self.set_expiry(cx, &self.ttl_attribute, true).await?;
+        }
+        self.protection
+            .write(cx, &self.name, TableProtection::default())
+            .await?;
+        Ok(self.outputs(cx, self.retention_days))
     }
 
     async fn update(&self, cx: &Aws, live: &Live<Self>) -> Result<Outputs> {
