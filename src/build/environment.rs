@@ -109,13 +109,19 @@ const PASSED: &[&str] = &[
     "UV_SYSTEM_CERTS",
 ];
 
+/// A larger file is data, or a lock that names no variable.
+const MAX_SETTINGS_BYTES: u64 = 4 << 20;
+
 pub struct FetchEnvironment(Vec<(OsString, OsString)>);
 
 impl FetchEnvironment {
     /// With the variables that `settings`, or the user's own for npm and Yarn, name as `${NAME}`.
     pub fn new(settings: &Tree) -> Result<Self> {
         let mut texts = personal_settings();
-        for file in settings.values() {
+        for file in settings
+            .values()
+            .filter(|file| file.size <= MAX_SETTINGS_BYTES)
+        {
             texts.push(file.text()?);
         }
         let named: Vec<_> = texts.iter().flat_map(|text| named_in(text)).collect();

@@ -14,7 +14,7 @@ TOOLS = {
         "requirements.txt": "six==1.15.0",
     },
     "node": {
-        "handler.js": "const { STS } = require('@aws-sdk/client-sts');\n"
+        "handler.js": "const { STS } = require('@aws-sdk/client-sts'); // or '@aws-sdk/client-*'\n"
         "exports.handler = async () => [STS.name, require('ms/package.json').version];",
         "package.json": '{"dependencies": {"ms": "2.1.1"}}',
     },

@@ -102,6 +102,14 @@ def test_the_project_is_installed_and_its_script_finds_its_dependencies_commands
     project.deploy(UV_CONFIG_FILE=os.devnull, UV_OFFLINE="1")  # No dependency could be installed again.
 
 
+def test_a_login_in_the_projects_own_metadata_is_not_shipped(bench, emulator):
+    extra = "[project.optional-dependencies]\nmore = ['tea @ https://ada:hunter2@127.0.0.1:1/tea.zip']\n"
+    project = bench(deployment_type="zip")
+    write(project.agent, library(".", "shop", more=extra))
+    project.deploy()
+    assert b"tea @ https://127.0.0.1:1/tea.zip" in deployed_zip(emulator).read("shop-1.dist-info/METADATA")
+
+
 def test_a_failed_install_names_the_users_folder(bench):
     project = bench({"agent.py": SERVER, "requirements.txt": "../shared"})
     write(project.folder, {"shared/pyproject.toml": pyproject("shared") + BACKEND})

@@ -77,8 +77,18 @@ impl Draft<'_> {
 
 /// The parts of the AWS SDK that a function imports and leaves for Lambda to provide.
 pub fn lambdas_sdk(code: &Tree, project: &NodeProject<'_>) -> Result<Option<Installer>> {
-    let mut names = mentions(code, &[".js", ".mjs", ".cjs", ".ts"], SDK_SCOPE)?;
-    names.retain(|name| name != SDK_SCOPE && !project.package.dependencies.contains_key(name));
+    let mut names = Vec::new();
+    for quote in ['"', '\''] {
+        let quoted = mentions(
+            code,
+            &[".js", ".mjs", ".cjs", ".ts"],
+            &format!("{quote}{SDK_SCOPE}"),
+        )?;
+        names.extend(quoted.iter().map(|name| name[1..].to_owned()));
+    }
+    names.retain(|name| {
+        !name.ends_with(['/', '-']) && !project.package.dependencies.contains_key(name)
+    });
     let versions: BTreeMap<_, _> = names.into_iter().map(|name| (name, "3")).collect();
     let package = File::holding(json!({ "dependencies": versions }).to_string());
     let (source, files) = (

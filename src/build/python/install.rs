@@ -11,7 +11,7 @@ use serde::Serialize;
 use super::export;
 use super::requirements::Requirements;
 use super::uv::{PythonTarget, Uv};
-use crate::build::source::{self, File, Tree, with_path_replaced};
+use crate::build::source::{self, File, Tree, secrets, with_path_replaced};
 use crate::build::work::{BuildContext, run};
 use crate::hint::{Hinted, with_hint};
 
@@ -172,6 +172,18 @@ async fn installed_files(context: &BuildContext, folder: PathBuf) -> Result<Tree
     context.on_thread(move |_, _| read()).await
 }
 
+/// A package that was built here may name a dependency by a path in the cache, or with a login.
+fn without_local_place(line: &str) -> String {
+    if !line.starts_with("Requires-Dist:") {
+        return line.to_owned();
+    }
+    let Some((name, rest)) = line.split_once("@ file:") else {
+        return secrets::without_logins(line).into_owned();
+    };
+    let marker = rest.find(';').map_or("\n", |start| &rest[start..]);
+    format!("{}{marker}", name.trim_end())
+}
+
 /// An installer writes this machine's paths into scripts and records, and they would be wrong
 /// where the code runs. The files on disk are left alone: they are links into uv's cache.
 fn forget_this_machine(mut tree: Tree) -> Result<Tree> {
@@ -193,6 +205,15 @@ fn forget_this_machine(mut tree: Tree) -> Result<Tree> {
                 !is_note(path) && !path.starts_with("bin/") && !path.starts_with("../")
             });
             *file = File::holding(kept.collect::<String>());
+        } else if name.ends_with(".dist-info/METADATA") {
+            let text = file.text()?;
+            let lines: Vec<_> = text
+                .split_inclusive('\n')
+                .map(without_local_place)
+                .collect();
+            if lines.concat() != text {
+                *file = File::holding(lines.concat());
+            }
         } else if name.starts_with("bin/") && file.head()?.starts_with(b"#!") {
             let mut script = Vec::new();
             file.open()?.read_to_end(&mut script)?;
