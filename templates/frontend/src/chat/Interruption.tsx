@@ -116,7 +116,7 @@ export function Interruption({ interrupt, call, onResolve }: Props): ReactNode {
   }
 
   return (
-    <form className="card tool-card question" aria-label="Approval" onSubmit={approve}>
+    <form className="card tool-card" aria-label="Approval" onSubmit={approve}>
       <h3>{message || "The assistant needs your answer to go on."}</h3>
       {call && <code>{shortName(call.name)}</code>}
       {details && (
