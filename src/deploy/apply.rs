@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 use tokio_util::sync::CancellationToken;
 
-use super::{Intent, Proposal, Session};
+use super::{Intent, Proposal, Session, source_files};
 use crate::build::{Artifacts, Pin};
 use crate::engine::lock::Claim;
 use crate::engine::{Apply, Builds, Hooks, Listener, Outcome, State};
@@ -21,7 +21,7 @@ impl Proposal {
     pub(super) async fn apply(
         self,
         session: &Session,
-        hooks: Hooks,
+        mut hooks: Hooks,
         listener: Listener,
         stop: CancellationToken,
     ) -> Result<Outcome> {
@@ -42,6 +42,10 @@ impl Proposal {
             self.sources.hold_base(pin)?;
         }
         let (new_sources, stopped) = (self.new_sources(), stop.clone());
+        let stages = hooks.check_staged.is_some();
+        hooks.check_staged = hooks.check_staged.take().map(|check| {
+            source_files::record_before(check, self.listed_sources(), session.store.clone())
+        });
         let mut builds = Builds::new();
         for (resource, hash) in self.uploads() {
             let (builder, hash) = (self.sources.builder.clone(), hash.to_owned());
@@ -67,8 +71,9 @@ impl Proposal {
             stop,
         };
         let outcome = engine.apply(apply).await?;
-        if !stopped.is_cancelled() {
-            super::source_files::record(&new_sources, &outcome.state, session.store.as_ref()).await;
+        let are_recorded = stages && outcome.has_switched();
+        if !are_recorded && !stopped.is_cancelled() {
+            source_files::record(&new_sources, &outcome.state, session.store.as_ref()).await;
         }
         Ok(outcome)
     }

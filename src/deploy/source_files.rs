@@ -2,6 +2,7 @@
 //! one object for each workload, so that a fresh checkout can tell.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use anyhow::Result;
 use futures::future::join_all;
@@ -9,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Proposal;
 use crate::aws;
-use crate::engine::{State, Store};
+use crate::engine::{Hook, Journal, State, Store};
 use crate::stack::WorkloadId;
 
 const FORMAT_VERSION: u64 = 1;
@@ -29,8 +30,8 @@ struct Listing {
     files: BTreeMap<String, String>,
 }
 
-/// A workload whose sources are not the ones in the state.
-pub(super) struct NewSources {
+/// A workload's sources as they are in this checkout.
+pub(super) struct ListedSources {
     workload: WorkloadId,
     /// The resource that holds its artifact.
     resource: String,
@@ -38,15 +39,21 @@ pub(super) struct NewSources {
 }
 
 impl Proposal {
-    pub(super) fn new_sources(&self) -> Vec<NewSources> {
+    /// Those that are not the ones in the state.
+    pub(super) fn new_sources(&self) -> Vec<ListedSources> {
+        let mut sources = self.listed_sources();
+        sources.retain(|it| !it.is_in(&self.snapshot.state));
+        sources
+    }
+
+    pub(super) fn listed_sources(&self) -> Vec<ListedSources> {
         let nodes = self.graph.nodes();
-        let new = self.sources.parts.iter().filter_map(|(workload, part)| {
+        let listed = self.sources.parts.iter().filter_map(|(workload, part)| {
             let holder = nodes.iter().find(|node| {
                 node.artifact.as_ref() == Some(&part.hash)
                     && WorkloadId::owning(&node.id).as_ref() == Some(workload)
             })?;
-            let deployed = deployed_hash(&self.snapshot.state, &holder.id);
-            (deployed.as_ref() != Some(&part.hash)).then(|| NewSources {
+            Some(ListedSources {
                 workload: workload.clone(),
                 resource: holder.id.clone(),
                 listing: Listing {
@@ -56,7 +63,7 @@ impl Proposal {
                 },
             })
         });
-        new.collect()
+        listed.collect()
     }
 
     /// For each workload whose sources change, and whose deployed files are on record.
@@ -64,7 +71,7 @@ impl Proposal {
         &self,
         store: &dyn Store,
     ) -> BTreeMap<WorkloadId, ChangedFiles> {
-        let compare = async |new: NewSources| {
+        let compare = async |new: ListedSources| {
             let deployed = deployed_hash(&self.snapshot.state, &new.resource)?;
             let stored = store.get(&new.key()).await.ok()??;
             let old: Listing = serde_json::from_slice(&stored.bytes).ok()?;
@@ -77,10 +84,8 @@ impl Proposal {
 }
 
 /// Records those that `state` now holds. Without a record, the next plan only names no files.
-pub(super) async fn record(sources: &[NewSources], state: &State, store: &dyn Store) {
-    let uploaded = sources
-        .iter()
-        .filter(|it| deployed_hash(state, &it.resource).as_ref() == Some(&it.listing.hash));
+pub(super) async fn record(sources: &[ListedSources], state: &State, store: &dyn Store) {
+    let uploaded = sources.iter().filter(|it| it.is_in(state));
     for result in join_all(uploaded.map(|it| it.save(store))).await {
         if let Err(error) = result {
             tracing::debug!("could not record the source files: {error:#}");
@@ -88,14 +93,38 @@ pub(super) async fn record(sources: &[NewSources], state: &State, store: &dyn St
     }
 }
 
-impl NewSources {
+/// Records them before `hook`. A run that is killed earlier leaves its release unfinished, so the
+/// next one comes here too, although it uploads nothing.
+pub(super) fn record_before(
+    hook: Hook,
+    sources: Vec<ListedSources>,
+    store: Arc<dyn Store>,
+) -> Hook {
+    Box::new(move |journal: Arc<Journal>| {
+        Box::pin(async move {
+            let state = journal.with(|state| state.clone());
+            record(&sources, &state, store.as_ref()).await;
+            hook(journal).await
+        })
+    })
+}
+
+impl ListedSources {
+    fn is_in(&self, state: &State) -> bool {
+        deployed_hash(state, &self.resource).as_ref() == Some(&self.listing.hash)
+    }
+
     fn key(&self) -> String {
         format!("sources/{}.json", self.workload.address().id())
     }
 
     async fn save(&self, store: &dyn Store) -> Result<()> {
         let (key, bytes) = (self.key(), serde_json::to_vec(&self.listing)?);
-        let revision = store.get(&key).await?.map(|stored| stored.revision);
+        let stored = store.get(&key).await?;
+        if stored.as_ref().is_some_and(|stored| stored.bytes == bytes) {
+            return Ok(());
+        }
+        let revision = stored.map(|stored| stored.revision);
         store.put(&key, &bytes, revision.as_deref()).await.map(drop)
     }
 }
