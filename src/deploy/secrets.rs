@@ -12,7 +12,7 @@ use crate::aws::SecretId;
 use crate::aws::calls::SecretStatus;
 use crate::config::without_arn;
 use crate::hint::problem;
-use crate::stack::{Mode, SecretUse, is_own_setting, secret_uses};
+use crate::stack::{Mode, SecretUse, is_own_setting, secret_id, secret_uses};
 
 /// A secret that the config names, as it is now.
 pub struct NamedSecret {
@@ -37,8 +37,13 @@ impl Project {
         } else {
             name.to_owned()
         };
-        let by_name = uses.iter().filter(|it| it.id.name() == name);
-        let mut ids = by_name.map(|it| &it.id).sorted().dedup().collect_vec();
+        let providers = self.config().auth.providers.values();
+        let of_providers = providers
+            .map(|it| secret_id(&it.client_secret))
+            .collect_vec();
+        let named = uses.iter().map(|it| &it.id).chain(&of_providers);
+        let by_name = named.filter(|id| id.name() == name);
+        let mut ids = by_name.sorted().dedup().collect_vec();
         if ids.is_empty() {
             let by_variable = uses.iter().filter(|it| it.variable == name);
             ids = by_variable.map(|it| &it.id).sorted().dedup().collect();
@@ -52,7 +57,7 @@ impl Project {
         Ok(ids.pop().cloned())
     }
 
-    /// The secrets in `local.secrets` that a workload uses, each with the variable that holds it.
+    /// The secrets in `local.secrets` that the config names, each with the variable that holds it.
     fn local_secrets(&self) -> Result<BTreeMap<SecretId, &str>> {
         let mut found = BTreeMap::new();
         for (name, variable) in &self.config().local.secrets {

@@ -7,6 +7,7 @@ use crate::aws::SecretId;
 use crate::aws::calls::{self, SecretStatus};
 use crate::deploy::Session;
 use crate::hint::problem;
+use crate::stack::secret_id;
 
 /// Secrets Manager's limit, and that of an advanced parameter.
 pub const LARGEST_SECRET: usize = 65_536;
@@ -38,12 +39,17 @@ impl Session {
             self.named_secrets(),
             calls::secrets_set_by(&self.aws, owner)
         )?;
-        let unused = made
+        let others = made
             .iter()
             .filter(|(id, is_removed)| !is_removed && named.iter().all(|it| it.id != *id));
-        let mut all: Vec<_> = unused
-            .map(|(id, _)| summary(id, "set", Vec::new()))
-            .collect();
+        let mut all = Vec::new();
+        for (id, _) in others {
+            let providers = self.project.config().auth.providers.iter();
+            let used_as = providers
+                .filter(|(_, provider)| secret_id(&provider.client_secret) == *id)
+                .map(|(name, _)| format!("the client secret of {name}"));
+            all.push(summary(id, "set", used_as.collect()));
+        }
         for secret in named {
             let status = match secret.status {
                 SecretStatus::Set { .. } => "set",

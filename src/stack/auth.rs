@@ -4,10 +4,11 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::frontend::Site;
+use super::links::secret_id;
 use super::{DEV_PORT, Part, SignIn, Stack, address};
 use crate::aws::{
-    AppClient, IdentityProvider, Invitation, LoginBranding, ResourceServer, SecretSource, User,
-    UserGroup, UserPool, UserPoolDomain,
+    AppClient, IdentityProvider, Invitation, LoginBranding, ResourceServer, User, UserGroup,
+    UserPool, UserPoolDomain,
 };
 use crate::engine::reference::Handle;
 
@@ -109,16 +110,12 @@ impl Stack<'_> {
     fn identity_providers(&mut self, pool: &Handle) -> Result<Vec<String>> {
         let mut names = Vec::new();
         for (name, settings) in &self.config.auth.providers {
-            let reference = settings.client_secret.clone();
             let provider = IdentityProvider {
                 pool_id: pool.get("id"),
                 name: name.clone(),
                 issuer: settings.issuer.clone(),
                 client_id: settings.client_id.clone(),
-                secret_source: match reference.secret {
-                    Some(id) => SecretSource::Secret(id),
-                    None => SecretSource::Parameter(reference.parameter.unwrap_or_default()),
-                },
+                secret_source: secret_id(&settings.client_secret),
                 has_current_secret: true,
             };
             let provider = self.add(Part::SignIn.resource("provider").child(name), provider)?;

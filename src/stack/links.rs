@@ -68,13 +68,18 @@ pub fn secret_uses(config: &Config) -> Vec<SecretUse> {
 fn secrets_in(
     environment: &BTreeMap<String, Variable>,
 ) -> impl Iterator<Item = (&String, SecretId)> {
-    environment.iter().filter_map(|(name, value)| {
-        let Variable::Reference(Reference { secret, parameter }) = value else {
-            return None;
-        };
-        let parameter = parameter.clone().map(SecretId::Parameter);
-        Some((name, secret.clone().map(SecretId::Secret).or(parameter)?))
+    environment.iter().filter_map(|(name, value)| match value {
+        Variable::Reference(reference) => Some((name, secret_id(reference))),
+        Variable::Text(_) => None,
     })
+}
+
+/// The config has checked that it names one secret or one parameter.
+pub fn secret_id(reference: &Reference) -> SecretId {
+    match reference.secret.clone() {
+        Some(id) => SecretId::Secret(id),
+        None => SecretId::Parameter(reference.parameter.clone().unwrap_or_default()),
+    }
 }
 
 /// The stack's output that holds a store's name on AWS.

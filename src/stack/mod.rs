@@ -37,7 +37,7 @@ pub use address::{Address, Part};
 pub use endpoints::{AGENT_URL, AGENT_VERSION, LIVE, Slot, Slots, endpoint_address};
 pub use gateway::is_own_setting;
 pub use inputs::{ApiDescription, Code, Inputs, TargetInput};
-pub use links::{SecretUse, secret_uses};
+pub use links::{SecretUse, secret_id, secret_uses};
 pub use mode::Mode;
 pub use names::{BUCKET_PREFIX, Names};
 pub use providers::providers;

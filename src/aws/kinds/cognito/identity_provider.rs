@@ -3,6 +3,7 @@
 use aws_sdk_cognitoidentityprovider::types::{IdentityProviderType, IdentityProviderTypeType};
 
 use super::user_pool::in_pool;
+use crate::aws::SecretId;
 use crate::aws::kinds::prelude::*;
 use crate::hint::{Hinted, problem};
 
@@ -18,17 +19,9 @@ pub struct IdentityProvider {
     pub name: String,
     pub issuer: String,
     pub client_id: String,
-    pub secret_source: SecretSource,
+    pub secret_source: SecretId,
     /// Whether Cognito has the value that is in `secret_source` now, which no spec holds.
     pub has_current_secret: bool,
-}
-
-/// By name or ARN.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum SecretSource {
-    Secret(String),
-    Parameter(String),
 }
 
 #[async_trait(?Send)]
@@ -176,7 +169,7 @@ impl IdentityProvider {
     }
 }
 
-impl SecretSource {
+impl SecretId {
     async fn value(&self, cx: &Aws) -> Result<Option<String>> {
         let value = match self {
             Self::Secret(id) => {
@@ -195,37 +188,18 @@ impl SecretSource {
     }
 
     async fn required(&self, cx: &Aws) -> Result<String> {
-        let what = match self {
-            Self::Secret(id) => format!("the secret `{id}`"),
-            Self::Parameter(name) => format!("the parameter `{name}`"),
-        };
         self.value(cx).await?.ok_or_else(|| {
             problem(
-                format!("{what} does not exist in {}", cx.place.region),
-                "store the client's secret there as plain text, then deploy again",
+                format!("{self} does not exist in {}", cx.place.region),
+                "store the client's secret there with `corelift secrets set`, then deploy again",
             )
         })
     }
 
     fn grant(&self, place: &Place) -> Grant {
-        let arn = |name: &str, service, prefix| {
-            if name.starts_with("arn:") {
-                name.to_owned()
-            } else {
-                place.arn(service, &format!("{prefix}{name}"))
-            }
-        };
         match self {
-            Self::Secret(id) => {
-                // A secret's ARN ends in six random characters.
-                let arn = arn(id, "secretsmanager", "secret:");
-                Grant::on("secretsmanager", [format!("{arn}-??????"), arn]).read("GetSecretValue")
-            }
-            Self::Parameter(name) => Grant::on(
-                "ssm",
-                [arn(name.trim_start_matches('/'), "ssm", "parameter/")],
-            )
-            .read("GetParameter"),
+            Self::Secret(_) => Grant::on("secretsmanager", self.arns(place)).read("GetSecretValue"),
+            Self::Parameter(_) => Grant::on("ssm", self.arns(place)).read("GetParameter"),
         }
     }
 }

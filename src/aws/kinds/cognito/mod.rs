@@ -11,7 +11,7 @@ mod user_pool;
 mod user_pool_domain;
 
 pub use app_client::AppClient;
-pub use identity_provider::{IdentityProvider, SecretSource};
+pub use identity_provider::IdentityProvider;
 pub use invitation::Invitation;
 pub use login_branding::LoginBranding;
 pub use resource_server::ResourceServer;
