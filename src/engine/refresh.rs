@@ -55,7 +55,7 @@ impl<C: Send + Sync> Engine<C> {
                 let found_by = find(&self.kinds, node.kind)?.rules.found_by;
                 if !(found_by.iter()).any(|path| field(&spec, path).is_some_and(has_unknown)) {
                     asked.insert(&node.id);
-                    early.extend(has_unknown(&spec).then_some(node));
+                    early.extend(has_unknown(&spec).then(|| (node, spec.clone())));
                     lookups.push(Lookup {
                         id: &node.id,
                         kind: node.kind,
@@ -70,15 +70,27 @@ impl<C: Send + Sync> Engine<C> {
             observed.extend(self.read_all(lookups).await?);
         }
         // A read repeats what its service cannot tell, which may have been unknown at the time.
-        early.retain(|node| observed.contains_key(&node.id));
-        let again = early.into_iter().map(|node| Lookup {
-            id: &node.id,
-            kind: node.kind,
-            spec: filled(&node.spec, &observed),
-            known: Outputs::new(),
-        });
-        let again = self.read_all(again.collect()).await?;
-        observed.extend(again);
+        // Its outputs may too, so one more read can make another necessary.
+        early.retain(|(node, _)| observed.contains_key(&node.id));
+        loop {
+            let mut again = Vec::new();
+            for (node, read_with) in &mut early {
+                let (node, spec) = (*node, filled(&node.spec, &observed));
+                if spec != *read_with {
+                    read_with.clone_from(&spec);
+                    again.push(Lookup {
+                        id: &node.id,
+                        kind: node.kind,
+                        spec,
+                        known: Outputs::new(),
+                    });
+                }
+            }
+            if again.is_empty() {
+                break;
+            }
+            observed.extend(self.read_all(again).await?);
+        }
         Ok(Refreshed {
             observed,
             unreadable,
