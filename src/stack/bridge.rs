@@ -41,6 +41,11 @@ impl Stack<'_> {
         site: Option<&Site>,
     ) -> Result<String> {
         let (settings, limits) = (&self.config.bridge, &self.config.limits);
+        let mut tags = self.tags();
+        tags.insert(
+            Table::RETENTION_TAG.into(),
+            settings.retention_days.to_string(),
+        );
         let table = Table {
             name: self.names.of("conversations"),
             partition_key: "pk".into(),
@@ -48,7 +53,7 @@ impl Stack<'_> {
             ttl_attribute: "expiresAt".into(),
             retention_days: Some(settings.retention_days),
             protection: TableProtection::new(self.config.is_protected()),
-            tags: self.tags(),
+            tags,
         };
         let table = self.add(BRIDGE.address().child("table"), table)?;
         let mut origins: Vec<String> = site.iter().map(|site| site.branch.get("origin")).collect();

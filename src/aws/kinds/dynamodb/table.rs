@@ -18,10 +18,7 @@ const GOING: &[Symptom] = &[("Validation", "in deleting state")];
 const DONE_ALREADY: &[Symptom] = &[("Validation", "timetolive is already")];
 const TOO_SOON: &[Symptom] = &[("Validation", "modified multiple times")];
 
-/// The output that says what the threads' expiry was last set from, which no call can tell.
-const RETENTION: &str = "retention_days";
-
-/// Outputs: `name`, `arn`, `deletion_protection`, and `retention_days` for the bridge's table.
+/// Outputs: `name`, `arn`, `deletion_protection`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Table {
     pub name: String,
@@ -53,7 +50,7 @@ impl Kind for Table {
         ..Rules::named("table")
     };
 
-    async fn read(&self, cx: &Aws, known: &Outputs) -> Result<Option<Live<Self>>> {
+    async fn read(&self, cx: &Aws, _known: &Outputs) -> Result<Option<Live<Self>>> {
         let Some(table) = self.describe(cx).await? else {
             return Ok(None);
         };
@@ -68,7 +65,7 @@ impl Kind for Table {
         if health == Health::Deleting {
             return Ok(Some(Live {
                 health,
-                ..Live::new(self.clone(), self.outputs(cx, None))
+                ..Live::new(self.clone(), self.outputs(cx))
             }));
         }
         let refuses_deletion = table.deletion_protection_enabled == Some(true);
@@ -88,8 +85,11 @@ impl Kind for Table {
                     .map(|key| key.attribute_name()),
             )
         };
-        let retention_days = known.get(RETENTION).and_then(|days| days.parse().ok());
-        let mut outputs = self.outputs(cx, retention_days);
+        let retention_days = ownership
+            .tags
+            .get(Self::RETENTION_TAG)
+            .and_then(|days| days.parse().ok());
+        let mut outputs = self.outputs(cx);
         outputs.insert(DELETION_PROTECTION.into(), refuses_deletion.to_string());
         Ok(Some(ownership.live(health, outputs, |tags| Self {
             name: self.name.clone(),
@@ -134,7 +134,7 @@ impl Kind for Table {
         self.protection
             .write(cx, &self.name, TableProtection::default())
             .await?;
-        Ok(self.outputs(cx, self.retention_days))
+        Ok(self.outputs(cx))
     }
 
     async fn update(&self, cx: &Aws, live: &Live<Self>) -> Result<Outputs> {
@@ -172,7 +172,7 @@ impl Kind for Table {
             })
             .await?;
         }
-        let mut outputs = self.outputs(cx, self.retention_days);
+        let mut outputs = self.outputs(cx);
         if self.protection.against_deletion == live.spec.protection.against_deletion {
             // The team's own may be on.
             outputs.remove(DELETION_PROTECTION);
@@ -194,6 +194,10 @@ impl Kind for Table {
 }
 
 impl Table {
+    /// Among `tags`, with `retention_days` as its value. It is written once every thread's expiry
+    /// has been moved, which nothing else can tell.
+    pub const RETENTION_TAG: &str = "corelift:retention-days";
+
     async fn describe(&self, cx: &Aws) -> Result<Option<TableDescription>> {
         let reply = send!(cx.dynamodb().describe_table().table_name(&self.name))
             .await
@@ -253,13 +257,12 @@ impl Table {
         place.arn("dynamodb", &format!("table/{}", self.name))
     }
 
-    fn outputs(&self, cx: &Aws, retention_days: Option<u32>) -> Outputs {
+    fn outputs(&self, cx: &Aws) -> Outputs {
         let mut outputs = outputs([("name", &self.name), ("arn", &self.arn(&cx.place))]);
         outputs.insert(
             DELETION_PROTECTION.into(),
             self.protection.against_deletion.to_string(),
         );
-        outputs.extend(retention_days.map(|days| (RETENTION.into(), days.to_string())));
         outputs
     }
 }
