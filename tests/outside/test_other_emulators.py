@@ -33,7 +33,7 @@ LIFE = {
     "security_group": "ec2 CreateSecurityGroup CreateTags DeleteSecurityGroup",
     "state_bucket": "s3 CreateBucket PutBucketTagging DeleteBucket",
     "table": "dynamodb CreateTable UpdateTimeToLive DeleteTable",
-    "user": "cognito-idp AdminCreateUser AdminDeleteUser",
+    "user": "cognito-idp AdminCreateUser",
     "user_pool": "cognito-idp CreateUserPool UpdateUserPool DeleteUserPool",
     "user_pool_domain": "cognito-idp CreateUserPoolDomain UpdateUserPoolDomain DeleteUserPoolDomain",
 }

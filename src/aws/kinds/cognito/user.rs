@@ -60,24 +60,15 @@ impl Kind for User {
         Ok(live.outputs.clone())
     }
 
-    async fn delete(&self, cx: &Aws, _outputs: &Outputs) -> Result<()> {
-        send!(
-            cx.cognito()
-                .admin_delete_user()
-                .user_pool_id(&self.pool_id)
-                .username(&self.email)
-        )
-        .await
-        .or_gone()
+    /// The account goes with its pool. Deleted before it, by a destroy that then stopped, it would
+    /// count as removed on purpose, and the next deploy would invite nobody.
+    async fn delete(&self, _cx: &Aws, _outputs: &Outputs) -> Result<()> {
+        Ok(())
     }
 }
 
 impl Described for User {
     fn grants(&self, _place: &Place) -> Vec<Grant> {
-        vec![
-            in_pool()
-                .read("AdminGetUser")
-                .write("AdminCreateUser AdminDeleteUser"),
-        ]
+        vec![in_pool().read("AdminGetUser").write("AdminCreateUser")]
     }
 }
