@@ -87,12 +87,19 @@ def test_a_grant_on_the_function_does_not_cover_its_alias(emulator, client, arn)
         call(caller, f"{arn}:live")
 
 
-def test_a_named_endpoint_moves_only_when_told_and_a_session_keeps_its_code(emulator):
-    agent = Runtime(Pool(emulator), {"agent.py": AGENT}, environmentVariables={"WORD": "old"})
+@pytest.fixture
+def laptop():
+    """The agent has this machine's Python, whose zips AWS may no longer update."""
+    with Emulator("--accept-host-architecture") as emulator:
+        yield emulator
+
+
+def test_a_named_endpoint_moves_only_when_told_and_a_session_keeps_its_code(laptop):
+    agent = Runtime(Pool(laptop), {"agent.py": AGENT}, environmentVariables={"WORD": "old"})
 
     def say(session):
         path = f"{agent.path}?qualifier=blue"
-        return emulator.http.post(path, headers=agent.headers(session)).text
+        return laptop.http.post(path, headers=agent.headers(session)).text
 
     agent.control.create_agent_runtime_endpoint(agentRuntimeId=agent.id, name="blue")
     agent.update(environmentVariables={"WORD": "new"})
@@ -102,7 +109,7 @@ def test_a_named_endpoint_moves_only_when_told_and_a_session_keeps_its_code(emul
     assert {say(f"later-{number}") for number in range(5)} == {"new"}
     assert say("first") == "old"
     stop = agent.path.replace("/invocations", "/stopruntimesession?qualifier=blue")
-    emulator.http.post(stop, headers=agent.headers("first")).raise_for_status()
+    laptop.http.post(stop, headers=agent.headers("first")).raise_for_status()
     assert say("first") == "new"
 
     for number in range(8):
