@@ -37,9 +37,13 @@ def test_a_change_of_pattern_keeps_users_threads_state_and_the_frontend(folder, 
 
     for count, pattern in enumerate(patterns, start=1):
         project.configure(config({"pattern": pattern}) | site)
-        changes = project.changes()
-        assert {name.partition(".")[0] for name in changes} == {"agent"}
-        assert set(changes.values()) == {"update"}
+        # What `dev` leaves is no release, so the plan also publishes the functions and makes a slot.
+        routing = {"publish", "version", "environment.AGENTCORE_AG_UI_URL", "environment.RELEASE"}
+        for change in project.json("plan")["changes"]:
+            assert change["action"] == ("create" if ".slot_" in change["id"] else "update")
+            if not change["id"].startswith("agent."):
+                assert {field["path"] for field in change["fields"]} <= routing, change["id"]
+        assert project.changes()["agent.image"] == "update"
         with project.dev() as url:
             assert project.outputs() == outputs
             assert HTTP.get(url).text.startswith("<h1>Shop</h1>")
