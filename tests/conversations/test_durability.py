@@ -210,7 +210,7 @@ def test_the_bridge_answers_the_schedule_that_keeps_it_warm(stack):
     scheduler = stack.emulator.client("scheduler")
     (listed,) = scheduler.list_schedules()["Schedules"]
     target = scheduler.get_schedule(Name=listed["Name"], GroupName=listed["GroupName"])["Target"]
-    assert target["Arn"].endswith(f":{stack.function}")
+    assert target["Arn"].endswith(f":{stack.function}:live")
     assert json.loads(stack.invoke(json.loads(target["Input"]))) == {"warm": True}
 
 
