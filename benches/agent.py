@@ -25,12 +25,14 @@ TODO = {"id": "1", "title": "Draft the plan", "description": "", "emoji": "📝"
 def chat(thread: Thread, turn: int) -> Run:
     """Every third turn calls a gateway's tool, and the user edits one of three todos before each."""
     todos = [TODO, TODO | {"id": "2"}, TODO | {"id": "3", "title": f"Edit {turn}"}]
-    return thread.say(TOOL if turn % 3 == 0 else QUESTION, state={"todos": todos})
+    run: Run = thread.say(TOOL if turn % 3 == 0 else QUESTION, state={"todos": todos})
+    return run
 
 
 def grow_list(thread: Thread, turn: int) -> Run:
     """The worst case: the model has just written out 15 todos, which are also sent as they are now."""
-    return thread.say([QUESTION, "what is on my list", TOOL, "add three tasks"][turn % 4])
+    run: Run = thread.say([QUESTION, "what is on my list", TOOL, "add three tasks"][turn % 4])
+    return run
 
 
 def measure() -> list[Figure]:
