@@ -16,7 +16,8 @@ use crate::aws::kinds::prelude::*;
 use crate::aws::retry::Backoff;
 
 const WAIT: Wait = Wait::minutes(10, "site's deployment");
-/// Amplify cannot say what a job held, so this tag on the branch does: `job/sources/settings`.
+/// Amplify cannot say what a job held, so this tag on the branch does:
+/// `job/sources/settings/carried`. A page that is not in the bucket has only the first three.
 const CONTENT_TAG: &str = "corelift:content";
 const EARLIER_JOB: &[Symptom] = &[("", "not finished")];
 const UPLOAD: &str = "the upload to Amplify";
@@ -64,10 +65,14 @@ impl Kind for SiteContent {
             return Ok(None);
         };
         // After somebody else's upload, nothing is known of the content.
-        let hashes = tag
-            .strip_prefix(&format!("{}/", served.job_id))
-            .and_then(|hashes| hashes.rsplit_once('/'));
-        let (source_hash, settings_hash) = hashes.unwrap_or_default();
+        let hashes = tag.strip_prefix(&format!("{}/", served.job_id));
+        let mut hashes = hashes.unwrap_or_default().split('/');
+        let source_hash = hashes.next().unwrap_or_default();
+        let settings_hash = hashes.next().unwrap_or_default();
+        let mut found = outputs([("job_id", &served.job_id)]);
+        if let Some(carried) = hashes.next() {
+            found.extend(outputs([("sources", source_hash), ("carried", carried)]));
+        }
         let settings = if settings_hash == self.settings_hash() {
             self.settings.clone()
         } else {
@@ -78,7 +83,7 @@ impl Kind for SiteContent {
             settings,
             ..self.clone()
         };
-        Ok(Some(Live::new(spec, outputs([("job_id", &served.job_id)]))))
+        Ok(Some(Live::new(spec, found)))
     }
 
     async fn create(&self, cx: &Aws) -> Result<Outputs> {
@@ -129,7 +134,11 @@ impl SiteContent {
         self.start(cx, &id).await?;
         WAIT.ready(|| self.look(cx, &id)).await?;
 
-        let tag = format!("{id}/{}/{}", self.source_hash, self.settings_hash());
+        let tag = format!(
+            "{id}/{}/{}/{previous}",
+            self.source_hash,
+            self.settings_hash()
+        );
         let request =
             cx.amplify()
                 .tag_resource()
