@@ -276,6 +276,22 @@ impl Answer {
     }
 }
 
+/// Lambda reports every invocation's end, so one that the emulator's stop cuts short is reported too.
+struct ReportOnDrop<'a> {
+    cloud: &'a Cloud,
+    identity: Identity,
+    id: &'a str,
+    began: Instant,
+}
+
+impl Drop for ReportOnDrop<'_> {
+    fn drop(&mut self) {
+        let (id, took) = (self.id, self.began.elapsed().as_secs_f64() * 1000.0);
+        let line = format!("REPORT RequestId: {id}\tDuration: {took:.2} ms");
+        self.identity.log(self.cloud, &line);
+    }
+}
+
 async fn execute(
     cloud: &Arc<Cloud>,
     scope: &Scope,
@@ -300,7 +316,7 @@ async fn execute(
             return Ok(());
         }
     };
-    let (configuration, id, began) = (&function.configuration, ids::uuid(), Instant::now());
+    let (configuration, id) = (&function.configuration, ids::uuid());
     let seconds = configuration["Timeout"].as_u64().unwrap_or_default();
     let context = json!({
         "awsRequestId": id,
@@ -314,6 +330,12 @@ async fn execute(
     });
     let version = configuration.text("Version");
     log(format!("START RequestId: {id} Version: {version}"));
+    let report = ReportOnDrop {
+        cloud,
+        identity: instance.identity.clone(),
+        id: &id,
+        began: Instant::now(),
+    };
     process.set_frozen(false);
     let outcome = tokio::time::timeout(
         Duration::from_secs(seconds),
@@ -337,10 +359,7 @@ async fn execute(
             message.lines().next().unwrap_or_default()
         ));
     }
-    log(format!(
-        "REPORT RequestId: {id}\tDuration: {:.2} ms",
-        began.elapsed().as_secs_f64() * 1000.0
-    ));
+    drop(report);
     match outcome {
         Ok(reply) => {
             process.set_frozen(true);
