@@ -129,7 +129,8 @@ def test_a_server_is_tried_again_until_the_gateways_new_right_has_spread(tmp_pat
             stack.agentcore.create_api_key_credential_provider(name=provider, apiKey=API_KEY)
             target = {"mcp_url": f"{server.url}/mcp", "api_key": {"provider": provider}}
             stack.configure(gateway={"targets": {"orders": target}})
-            emulator.faults({"fault": "late_role", "seconds": 2})
+            # Longer than the 2 s that a deploy waits anyway after it has widened a role.
+            emulator.faults({"fault": "late_role", "seconds": 5})
             mark = emulator.mark()
             stack.deploy()
             assert [write["operation"] for write in emulator.writes(mark)].count(operation) > 1
