@@ -48,6 +48,16 @@ def act_under(stack, name, document):
     return role
 
 
+def act_under_parts(stack, name):
+    """As `act_under`, with the managed policies into which a long policy is split."""
+    role = stack.emulator.role(name, ACCOUNT)
+    for number, part in enumerate(json.loads(stack.run("iam-policy", "--json").stdout)["policies"]):
+        made = stack.iam.create_policy(PolicyName=f"{name}-{number}", PolicyDocument=json.dumps(part))
+        stack.iam.attach_role_policy(RoleName=name, PolicyArn=made["Policy"]["Arn"])
+    stack.env |= stack.emulator.assume(role)
+    return role
+
+
 def asked_of(stack, role):
     calls = [request for request in stack.emulator.requests() if request["role"] == role]
     assert [call["action"] for call in calls if "Denied" in (call["error"] or "")] == []
@@ -156,7 +166,7 @@ def test_the_policy_covers_a_zip_and_a_server_that_needs_a_token(stack):
     server = {"mcp_url": "https://127.0.0.1:1/mcp", "api_key": {"provider": "search"}}
     stack.configure(backend={"deployment_type": "zip"})
     stack.configure(gateway={"targets": {"search": server}})
-    deployer = act_under(stack, "deployer", printed(stack))
+    deployer = act_under_parts(stack, "deployer")
     stack.configure(gateway={"targets": {"search": None}})
     stack.deploy()
     # Nothing listens there, so the target fails, but only after IAM has let it be created.
