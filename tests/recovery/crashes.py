@@ -1,6 +1,7 @@
 """Kills a run at a chosen write, and tries both ways out from what it left."""
 
 import contextlib
+import os
 import shutil
 import signal
 import socket
@@ -35,8 +36,12 @@ def name_of(write):
 
 
 def steady_port():
-    """A free one that the system does not hand to others while it is briefly unused."""
-    for port in range(21000, 22000):
+    """A free one that the system does not hand to others while it is briefly unused.
+
+    Nor does a parallel worker take it then, as each has a range of its own.
+    """
+    first = 22000 + 100 * int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+    for port in range(first, first + 100):
         with contextlib.suppress(OSError), socket.socket() as probe:
             probe.bind(("127.0.0.1", port))
             return port
