@@ -43,7 +43,7 @@ def test_a_dependency_that_needs_a_newer_python_points_to_the_setting(folder):
 def test_a_template_without_its_adapter_fails_verify(tmp_path):
     project = Project(tmp_path, CONFIG | {"backend": {"pattern": "strands", "source": "own/agent"}})
     project.run("init", tmp_path / "own")
-    lock = tmp_path / "own/agent/requirements.txt"
-    lock.write_text(re.sub(r"(?m)^ag-ui-strands==.*\n", "", lock.read_text()))
+    for file in (tmp_path / "own/agent").glob("requirements.*"):
+        file.write_text(re.sub(r"(?m)^ag-ui-strands\b.*\n", "", file.read_text()))
     project.deploy("--no-verify")
     assert "No module named 'ag_ui_strands'" in failures(project)["agent"]
