@@ -1,7 +1,11 @@
 """A stack's whole life on moto and on MiniStack, which others wrote from their own reading of AWS."""
 
+import json
+import re
 from dataclasses import dataclass
+from urllib.parse import unquote
 
+import httpx
 import pytest
 
 from aws.meddling import CHANGE_MANAGED, meddle
@@ -13,12 +17,14 @@ NEITHER_HAS = "^amplify:|^bedrock:|ManagedLoginBranding|(?i:oauth2credentialprov
 
 # The calls by which each kind is created, updated and deleted.
 LIFE = {
+    "alias": "lambda CreateAlias UpdateAlias DeleteAlias",
     "app_client": "cognito-idp CreateUserPoolClient UpdateUserPoolClient DeleteUserPoolClient",
     "client_secret_copy": "secretsmanager CreateSecret PutSecretValue DeleteSecret",
     "code_object": "s3 PutObject DeleteObjects",
     "function": "lambda CreateFunction UpdateFunctionCode UpdateFunctionConfiguration DeleteFunction",
     "gateway": f"{AGENTCORE} CreateGateway UpdateGateway DeleteGateway",
     "gateway_target": f"{AGENTCORE} CreateGatewayTarget UpdateGatewayTarget DeleteGatewayTarget",
+    "identity_provider": "cognito-idp CreateIdentityProvider DeleteIdentityProvider",
     "image": "ecr UploadLayerPart PutImage BatchDeleteImage",
     "log_group": "logs CreateLogGroup DeleteRetentionPolicy DeleteLogGroup",
     "memory": f"{AGENTCORE} CreateMemory UpdateMemory DeleteMemory",
@@ -29,11 +35,15 @@ LIFE = {
     "rest_api": "apigateway CreateRestApi PutIntegration CreateDeployment DeleteRestApi",
     "role": "iam CreateRole UpdateAssumeRolePolicy DeleteRole",
     "runtime": f"{AGENTCORE} CreateAgentRuntime UpdateAgentRuntime DeleteAgentRuntime",
+    "runtime_endpoint": f"{AGENTCORE} CreateAgentRuntimeEndpoint UpdateAgentRuntimeEndpoint"
+    " DeleteAgentRuntimeEndpoint",
+    "runtime_policy": f"{AGENTCORE} PutResourcePolicy",
     "schedule": "scheduler CreateSchedule UpdateSchedule DeleteSchedule",
     "security_group": "ec2 CreateSecurityGroup CreateTags DeleteSecurityGroup",
     "state_bucket": "s3 CreateBucket PutBucketTagging DeleteBucket",
     "table": "dynamodb CreateTable UpdateTimeToLive DeleteTable",
     "user": "cognito-idp AdminCreateUser",
+    "user_group": "cognito-idp CreateGroup DeleteGroup",
     "user_pool": "cognito-idp CreateUserPool UpdateUserPool DeleteUserPool",
     "user_pool_domain": "cognito-idp CreateUserPoolDomain UpdateUserPoolDomain DeleteUserPoolDomain",
 }
@@ -42,12 +52,66 @@ UPDATED_BY_REPAIR = {"client_secret_copy", "gateway", "permission", "resource_se
 UPDATED_BY_REPAIR |= {"role", "schedule", "table", "user_pool", "user_pool_domain"}
 
 
+class MendedMoto:
+    """What a release cannot do without."""
+
+    def __init__(self):
+        self.policies = {}
+
+    def __call__(self, call, ask):
+        service, _, operation = call.name.partition(":")
+        if service != AGENTCORE:
+            return ask()
+        # It has no resource policies, and gives a runtime no DEFAULT endpoint.
+        if operation == "PutResourcePolicy":
+            self.policies[call.path] = json.loads(call.body)
+        if operation.endswith("ResourcePolicy"):
+            return httpx.Response(200, json=self.policies.get(call.path, {}))
+        if operation == "GetAgentRuntimeEndpoint" and "/DEFAULT" in call.path:
+            return httpx.Response(200, json={"status": "READY", "liveVersion": "1000"})
+        reply = ask()
+        # An update gives a runtime another ARN, and never ends.
+        body = re.sub(r"(:agent/[\w-]+):\d+", r"\1:1", reply.text)
+        if not call.is_write:
+            body = body.replace('"UPDATING"', '"READY"')
+        if target := re.search(r'"targetVersion": ?("\d+")', body):
+            body = re.sub(r'"liveVersion": ?"\d+"', f'"liveVersion": {target[1]}', body)
+        return httpx.Response(reply.status_code, headers=reply.headers, content=body.encode())
+
+
+class MendedMiniStack:
+    """It has no tags in AgentCore, and a runtime that lacks them would be released again and again."""
+
+    def __init__(self):
+        self.tags = {}
+
+    def __call__(self, call, ask):
+        service, _, operation = call.name.partition(":")
+        if service != AGENTCORE:
+            return ask()
+        if not call.path.startswith("/tags/"):
+            reply = ask()
+            if operation in ("CreateAgentRuntime", "CreateMemory") and reply.is_success:
+                made = reply.json()
+                self.tags[made.get("agentRuntimeArn") or made["memory"]["arn"]] = json.loads(call.body)[
+                    "tags"
+                ]
+            return reply
+        tags = self.tags.setdefault(unquote(call.path.removeprefix("/tags/")), {})
+        if operation == "TagResource":
+            tags |= json.loads(call.body)["tags"]
+        for key in call.query.get("tagKeys", []):
+            del tags[key]
+        return httpx.Response(200, json={"tags": tags})
+
+
 @dataclass
 class Gaps:
     """Where an emulator falls short of AWS, each found by reading its source."""
 
     lacks: str
     canned: dict[str, dict]
+    mended: type
     # Of the calls in `LIFE`.
     never_answers: set[str]
     # The fields of each kind that a plan can show straight after a deploy.
@@ -65,15 +129,16 @@ GAPS = {
             "cognito-idp:UntagResource": {},
             "cognito-idp:UpdateResourceServer": {},
             "cognito-idp:DeleteResourceServer": {},
-            # It gives a runtime no DEFAULT endpoint.
-            f"{AGENTCORE}:GetAgentRuntimeEndpoint": {"status": "READY", "liveVersion": "1000"},
         },
-        never_answers={"UpdateResourceServer", "DeleteResourceServer", "UpdateUserPoolDomain"},
+        mended=MendedMoto,
+        never_answers={
+            "UpdateResourceServer",
+            "DeleteResourceServer",
+            "UpdateUserPoolDomain",
+            "PutResourcePolicy",
+        },
         forgets={
-            # An update gives a runtime another ARN, so its tags are lost and what names it is out of date.
-            "runtime": {"tags"},
-            "site_content": {"settings"},
-            "function": {"environment", "log_group"},
+            "function": {"log_group"},
             "memory": {"strategies"},
             "rest_api": {"tags"},
             "user_pool": {"tags"},
@@ -81,17 +146,14 @@ GAPS = {
     ),
     "ministack": Gaps(
         lacks=f"{NEITHER_HAS}|Gateway(Target)?s? |gateway%2F",
-        canned={
-            f"{AGENTCORE}:{name}": {} for name in ("ListTagsForResource", "TagResource", "UntagResource")
-        },
+        canned={},
+        mended=MendedMiniStack,
         never_answers={*LIFE["gateway"].split()[1:], *LIFE["gateway_target"].split()[1:]},
         forgets={
             # CreateSecret does not name the version after its request token.
             "client_secret_copy": {"client_id"},
-            "memory": {"tags"},
             # GetRestApi does not show later changes to the tags.
             "rest_api": {"tags"},
-            "runtime": {"tags"},
         },
     ),
 }
@@ -100,10 +162,10 @@ GAPS = {
 def unexplained_changes(stack, gaps):
     found = []
     for id, change in stack.changes().items():
-        fields = {field["path"].split(".")[0] for field in change["fields"]}
-        if not (
-            change["action"] == "update" and fields and fields <= gaps.forgets.get(change["kind"], set())
-        ):
+        # A value that is not known yet follows from another change, which is judged by itself.
+        fields = {it["path"].split(".")[0] for it in change["fields"] if not it["known_after_apply"]}
+        forgotten = gaps.forgets.get(change["kind"], set())
+        if not (change["action"] == "update" and change["fields"] and fields <= forgotten):
             found.append(f"{change['action']} {id}: {sorted(fields)}")
     return "; ".join(found)
 
@@ -112,7 +174,10 @@ def unexplained_changes(stack, gaps):
 @pytest.mark.parametrize("name", GAPS)
 def test_each_kind_is_created_updated_and_deleted(name, tmp_path, emulator):
     gaps = GAPS[name]
-    with serve(name, tmp_path) as url, Router(url, emulator, gaps.lacks, gaps.canned) as router:
+    with (
+        serve(name, tmp_path) as url,
+        Router(url, emulator, gaps.lacks, gaps.canned, gaps.mended()) as router,
+    ):
         stack = Stack(tmp_path / "project", router)
         before = router.leftovers()
         stack.deploy()

@@ -8,7 +8,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -31,6 +31,8 @@ MADE_UP_IDS = {
 }
 FRAMING = {"connection", "content-length", "expect", "keep-alive", "transfer-encoding"}
 START_SECONDS = 120
+
+Mend = Callable[[Exchange, Callable[[], httpx.Response]], httpx.Response]
 
 
 @contextmanager
@@ -81,9 +83,13 @@ class Router:
 
     `lacks` matches the operation and path of the calls that go to ours. `canned` has the reply to
     each call that the other lacks although it holds the resource, so that ours cannot answer either.
+    `mend` may answer a call itself, or correct what the other answers through the function it is given.
     """
 
-    def __init__(self, other_url: str, ours: Emulator, lacks: str, canned: dict[str, Json]) -> None:
+    def __init__(
+        self, other_url: str, ours: Emulator, lacks: str, canned: dict[str, Json], mend: Mend
+    ) -> None:
+        self.mend = mend
         self.other_url, self.ours, self.lacks, self.canned = other_url, ours, re.compile(lacks), canned
         self.answered: list[Exchange] = []
         self._our_ids: dict[str, str] = {}
@@ -115,19 +121,20 @@ class Router:
         if call.name in self.canned:
             reply = httpx.Response(200, json=self.canned[call.name])
             return reply, reply.content
-        reply = self._send(self.other_url, call, call.target, call.body)
-        call.status, call.reply_body = reply.status_code, reply.content
-        self.answered.append(call)
+        reply = self.mend(call, lambda: self._ask_other(call))
         if reply.is_success and call.is_write and call.services[0] in MIRRORED:
             mirrored = self._ask_ours(call)
             if call.name in MADE_UP_IDS:
                 resource, id = MADE_UP_IDS[call.name]
                 theirs, ours = (json.loads(each.content)[resource][id] for each in (reply, mirrored))
                 self._our_ids = self._our_ids | {theirs: ours}
-        if call.services[0] == "bedrock-agentcore-control" and not call.is_write:
-            # moto leaves what it has updated in this state for good.
-            return reply, reply.content.replace(b'"UPDATING"', b'"READY"')
         return reply, reply.content
+
+    def _ask_other(self, call: Exchange) -> httpx.Response:
+        reply = self._send(self.other_url, call, call.target, call.body)
+        call.status, call.reply_body = reply.status_code, reply.content
+        self.answered.append(call)
+        return reply
 
     def _ask_ours(self, call: Exchange) -> httpx.Response:
         target = _replaced(call.target.encode(), self._our_ids).decode()
