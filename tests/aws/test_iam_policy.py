@@ -185,17 +185,22 @@ def test_the_boundary_and_tags_reach_every_resource_and_leave_with_the_config(st
     def tags():
         return [it["tags"] for it in describe(stack, resources).values()]
 
+    def on_each(**configured):
+        """The table also says which retention its threads have."""
+        own = {"bridge.table": {"corelift:retention-days": "90"}}
+        return [{OWNER_TAG: "shop"} | configured | own.get(id, {}) for id in resources]
+
     def boundaries():
         roles = [stack.iam.get_role(RoleName=role["RoleName"]) for role in stack.iam.list_roles()["Roles"]]
         return [role["Role"].get("PermissionsBoundary", {}).get("PermissionsBoundaryArn") for role in roles]
 
-    assert tags() == [{OWNER_TAG: "shop", "team": "search"}] * len(resources)
+    assert tags() == on_each(team="search")
     assert boundaries() == [boundary] * 5
 
     document = printed(stack)
     stack.configure(permissions_boundary=None, tags={"team": None, "cost": "42"})
     stack.deploy()
-    assert tags() == [{OWNER_TAG: "shop", "cost": "42"}] * len(resources)
+    assert tags() == on_each(cost="42")
     assert boundaries() == [None] * 5
 
     act_under(stack, "deployer", document)
