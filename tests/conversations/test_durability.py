@@ -99,13 +99,19 @@ def test_an_agent_that_dies_ends_the_run_with_its_message_closed(ada, thread):
 
 
 def test_a_run_is_closed_before_the_lambda_times_out(stack, ada, thread, gate):
-    timeout = stack.functions.get_function_configuration(FunctionName=stack.function)["Timeout"]
+    functions, bridge = stack.functions, {"FunctionName": stack.function}
+    timeout = functions.get_function_configuration(**bridge)["Timeout"]
+    live = functions.get_alias(**bridge, Name="live")["FunctionVersion"]
     ada.run(thread)
-    stack.functions.update_function_configuration(FunctionName=stack.function, Timeout=6)
+    functions.update_function_configuration(**bridge, Timeout=6)
+    # Users get the version behind the alias, which keeps the timeout that it was published with.
+    hasty = functions.publish_version(**bridge)["Version"]
+    functions.update_alias(**bridge, Name="live", FunctionVersion=hasty)
     try:
         frames = ada.run(thread, [*FIRST_HALF, gate.step])
     finally:
-        stack.functions.update_function_configuration(FunctionName=stack.function, Timeout=timeout)
+        functions.update_alias(**bridge, Name="live", FunctionVersion=live)
+        functions.update_function_configuration(**bridge, Timeout=timeout)
     assert types(frames)[-2:] == ["TEXT_MESSAGE_END", "RUN_ERROR"]
     assert frames[-1].event["code"] == "RUN_TIMEOUT"
 
