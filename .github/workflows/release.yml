@@ -57,7 +57,7 @@ jobs:
           target: ${{ matrix.target }}
           # On Linux, a container with an old glibc, because a binary needs the one that it was built on.
           manylinux: "2_28"
-          args: --release --locked --compatibility pypi --out wheels
+          args: --release --compatibility pypi --out wheels
       - name: Try the wheel
         run: |
           python -m pip install --no-index --find-links wheels corelift
