@@ -75,10 +75,11 @@ pub async fn run(app: &App, action: Action) -> Result<()> {
     }
 }
 
-fn row(thread: &ListedThread) -> [String; 3] {
+fn row(thread: &ListedThread) -> [String; 4] {
     [
         thread.id.clone(),
         format!("{:.0}", thread.updated_at),
+        printable(thread.agent.as_deref().unwrap_or("-")),
         printable(&thread.title),
     ]
 }

@@ -26,6 +26,7 @@ const LEASE_POLLS: u32 = 40;
 pub struct ListedThread {
     pub id: String,
     pub title: String,
+    pub agent: Option<String>,
     pub updated_at: Timestamp,
 }
 
@@ -201,6 +202,7 @@ fn listed(head: &Head) -> ListedThread {
     ListedThread {
         id: head.id().to_owned(),
         title: head.title().to_owned(),
+        agent: head.agent().map(str::to_owned),
         updated_at: head.updated_at(),
     }
 }

@@ -69,6 +69,7 @@ def test_conversations_in_format_1_open_whole_and_go_on(stack, newcomer):
             item["data"] = {"B": base64.b64decode(item["data"]["B"])}
         stack.dynamodb.put_item(TableName=stack.environment["TABLE_NAME"], Item=item)
     assert [each["title"] for each in newcomer.threads()] == ["Tell a story", "Plan my week"]
+    assert [each["agent"] for each in newcomer.threads()] == ["default"] * 2
     assert events_of(newcomer.connect("whole")) == STORED_IN_FORMAT_1["replay"]
 
     before = newcomer.messages("whole")

@@ -72,7 +72,7 @@ def test_an_operator_reads_and_exports_what_a_user_has(stack, customer, thread):
     project, owner = stack.project, ("--user", customer.email)
 
     (listed,) = project.json("threads", "list", *owner)["threads"]
-    assert (listed["id"], listed["title"]) == (thread, "Find it")
+    assert (listed["id"], listed["title"], listed["agent"]) == (thread, "Find it", "default")
     shown = project.run("threads", "show", thread, *owner).stdout
     assert "user: Find it\n\nassistant calls lookup" in shown and "\x1b" not in shown
     assert "no conversation `deleted`" in project.refusal("threads", "show", "deleted", *owner)

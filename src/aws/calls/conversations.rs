@@ -18,6 +18,8 @@ use crate::aws::paging::{Items, paged};
 use crate::aws::retry::send;
 
 const FORMAT: i64 = 1;
+/// Has the threads that were stored with no agent.
+const DEFAULT_AGENT: &str = "default";
 const DAY_SECONDS: i64 = 86_400;
 const BATCH_SIZE: usize = 25;
 const BATCH_ATTEMPTS: u32 = 8;
@@ -36,6 +38,14 @@ impl Head {
 
     pub fn title(&self) -> &str {
         text(&self.0, "title")
+    }
+
+    /// The agent that began it. A thread that has only had its state edited has none yet.
+    pub fn agent(&self) -> Option<&str> {
+        if !self.0.contains_key("agent") {
+            return Some(DEFAULT_AGENT);
+        }
+        Some(text(&self.0, "agent")).filter(|name| !name.is_empty())
     }
 
     pub fn updated_at(&self) -> Timestamp {

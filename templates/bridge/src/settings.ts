@@ -1,8 +1,9 @@
+import { readAgents, type Runtime } from "./agents";
 import type { Connection } from "./aws";
-import type { Runtime } from "./run/session";
 import type { RunLimits } from "./store/account";
 
-export interface Settings extends Runtime, RunLimits {
+export interface Settings extends RunLimits {
+  agents: Runtime[];
   tableName: string;
   memoryId?: string;
   /** The secret that signs calls to the agent. */
@@ -16,8 +17,7 @@ export interface Settings extends Runtime, RunLimits {
 
 export function readSettings(env: NodeJS.ProcessEnv): Settings {
   return {
-    agentUrl: required(env, "AGENTCORE_AG_UI_URL"),
-    release: env.RELEASE,
+    agents: readAgents(env),
     tableName: required(env, "TABLE_NAME"),
     memoryId: env.MEMORY_ID,
     keySecret: env.BRIDGE_KEY_SECRET,

@@ -111,7 +111,7 @@ test("a session that the run's own token cannot stop is stopped with the next on
 test("a finished run keeps its session, and a release changes it", async (t) => {
   const bridge = await startBridge(t);
   for (const release of ["1", "1", "2"]) {
-    bridge.settings.release = release;
+    bridge.settings.agents[0]!.release = release;
     await bridge.run([]);
   }
   const [first, second, third] = sessions(bridge);
@@ -152,6 +152,7 @@ test("each run logs one line, with its tokens and none of its words", async (t) 
     user: "ada",
     thread: "t",
     run: "r1",
+    agent: "default",
     release: "1",
     outcome: "success",
     inputTokens: 6,

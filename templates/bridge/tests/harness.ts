@@ -69,16 +69,20 @@ export async function startBridge(t: TestContext, memory?: Memory) {
   const logged = t.mock.method(console, "log", () => undefined).mock;
   t.mock.method(console, "error", () => undefined);
   const table = new MemoryTable();
-  const received: { headers: IncomingHttpHeaders; input: RunAgentInput }[] = [];
+  const received: { url?: string; headers: IncomingHttpHeaders; input: RunAgentInput }[] = [];
   const scripts: Script[] = [];
   const stopped: unknown[] = [];
   const agent = createServer(async (request, response) => {
-    if (request.url === "/stopruntimesession") {
+    if (request.url!.startsWith("/stopruntimesession")) {
       if (bridge.refusedStops-- > 0) return response.writeHead(401).end();
       stopped.push(request.headers[SESSION_HEADER]);
       return response.end();
     }
-    received.push({ headers: request.headers, input: (await json(request)) as RunAgentInput });
+    received.push({
+      url: request.url,
+      headers: request.headers,
+      input: (await json(request)) as RunAgentInput,
+    });
     response.setHeader("content-type", "text/event-stream");
     let started = false;
     await scripts.shift()?.((...events) => {
@@ -91,14 +95,14 @@ export async function startBridge(t: TestContext, memory?: Memory) {
   await once(agent.listen(0, "127.0.0.1"), "listening");
   t.after(() => agent.close().closeAllConnections());
 
+  const url = `http://127.0.0.1:${(agent.address() as AddressInfo).port}/invocations`;
   const settings = {
-    agentUrl: `http://127.0.0.1:${(agent.address() as AddressInfo).port}/invocations`,
+    agents: [{ name: "default", url, release: "1" }],
     tableName: "",
     issuer: "",
     clientIds: [],
     allowedOrigins: ["https://app.example"],
     retentionDays: 30,
-    release: "1",
     concurrentRuns: 8,
     runsPerDay: 2_000,
   };

@@ -6,7 +6,7 @@ import { Session } from "../run/session";
 import type { Settings } from "../settings";
 import type { Account } from "../store/account";
 import type { Table } from "../store/table";
-import type { Thread } from "../store/thread";
+import { agentOf, type Head, type Thread } from "../store/thread";
 import { Threads } from "../store/threads";
 import type { Verifier } from "./auth";
 import type { Invocation } from "./lambda";
@@ -22,11 +22,13 @@ export interface Services {
 export interface Caller {
   settings: Settings;
   invocation: Invocation;
+  authorization: string;
   account: Account;
   threads: Threads;
   eraser?: Eraser;
   key?: BridgeKey;
-  sessionOf: (thread: Thread) => Session;
+  /** Nothing for a thread with no agent, or one that the app no longer has. */
+  sessionOf: (thread: Thread, head: Head | undefined) => Session | undefined;
 }
 
 /** Written by `corelift deploy`, so that a release that is rolled back to does not undo it. */
@@ -43,10 +45,14 @@ export async function callerOf(
   return {
     settings,
     invocation,
+    authorization,
     account,
     threads,
     eraser: memory && new Eraser(memory, account, threads),
     key,
-    sessionOf: (thread) => new Session(settings, authorization, thread),
+    sessionOf: (thread, head) => {
+      const runtime = settings.agents.find(({ name }) => name === agentOf(head));
+      return runtime && new Session(runtime, authorization, thread);
+    },
   };
 }

@@ -10,6 +10,7 @@ import {
   createCopilotRuntimeHandler,
 } from "@copilotkit/runtime/v2";
 import { Observable } from "rxjs";
+import type { Runtime } from "../agents";
 import { timing } from "../limits";
 import { AgentCoreAgent } from "../run/agent";
 import { storageFailure } from "../run/closing";
@@ -25,29 +26,45 @@ interface Asked {
   after?: Cursor;
   version?: number;
   /** Set for a request that may start a run. */
-  slot?: Slot;
+  run?: { runtime: Runtime; slot: Slot };
 }
 
-export async function serveCopilotKit(
+export async function describeAgents(request: Request, caller: Caller): Promise<object> {
+  const agents = caller.settings.agents.map((runtime) => new AgentCoreAgent(runtime));
+  const response = await handle(request, agents, new DurableRunner(caller, {}));
+  // The suggestion route would reach the agent with no thread and no session.
+  return { ...((await response.json()) as object), suggestions: false };
+}
+
+/** Only a run calls the agent, so a thread can be read and stopped under any name. */
+export async function serveAgent(
+  name: string,
   request: Request,
   caller: Caller,
   asked: Asked = {},
 ): Promise<Response> {
   const runner = new DurableRunner(caller, asked);
-  const agent = new AgentCoreAgent({ url: caller.settings.agentUrl });
-  agent.key = caller.key;
+  const agent = new AgentCoreAgent(asked.run?.runtime ?? { name, url: "" }, caller.key);
+  const response = await handle(request, [agent], runner);
+  if (response.headers.get("content-type") !== "text/event-stream") {
+    await asked.run?.slot.refund();
+    return response;
+  }
+  return new Response(response.body?.pipeThrough(numberFrames(runner.ids)), response);
+}
+
+function handle(
+  request: Request,
+  agents: AgentCoreAgent[],
+  runner: AgentRunner,
+): Promise<Response> {
   const runtime = new CopilotRuntime({
-    agents: { default: agent },
+    agents: () => Object.fromEntries(agents.map((agent) => [agent.name, agent])),
     runner,
     forwardHeaders: { allow: ["authorization"] },
     sseKeepAliveIntervalSeconds: timing.heartbeatMs / 1000,
   });
-  const response = await createCopilotRuntimeHandler({ runtime })(request);
-  if (response.headers.get("content-type") !== "text/event-stream") {
-    await asked.slot?.refund();
-    return response;
-  }
-  return new Response(response.body?.pipeThrough(numberFrames(runner.ids)), response);
+  return createCopilotRuntimeHandler({ runtime })(request);
 }
 
 const DATA_FRAME = "d".charCodeAt(0);
@@ -75,14 +92,13 @@ class DurableRunner extends AgentRunner {
   }
 
   run({ threadId, agent, input }: AgentRunnerRunRequest): Observable<BaseEvent> {
-    const { threads, invocation, settings, eraser, sessionOf } = this.caller;
-    const { slot, version } = this.asked;
-    // An SSE client that lost its connection repeats its request, which must not run again.
-    if (!slot) return this.connect({ threadId });
-    const [thread, { deadline }, { release }] = [threads.open(threadId), invocation, settings];
-    const request = { thread, agent, input, version, deadline, release, slot, eraser, sessionOf };
+    const { threads, invocation, authorization, eraser } = this.caller;
+    const { run, version } = this.asked;
+    if (!run) return this.connect({ threadId });
+    const [thread, { deadline }] = [threads.open(threadId), invocation];
+    const request = { ...run, thread, agent, input, version, deadline, authorization, eraser };
     if (eraser) invocation.waitUntil(eraser.settle());
-    return this.stream((send) => runThread(request, send).finally(slot.refund));
+    return this.stream((send) => runThread(request, send).finally(run.slot.refund));
   }
 
   connect({ threadId }: AgentRunnerConnectRequest): Observable<BaseEvent> {
@@ -98,8 +114,9 @@ class DurableRunner extends AgentRunner {
   async stop({ threadId, runId }: AgentRunnerStopRequest): Promise<boolean> {
     const thread = this.caller.threads.open(threadId);
     const stopped = await thread.stop(runId);
+    const head = await thread.head();
     // The run's own token may have expired.
-    if ((await thread.head())?.unstopped) await this.caller.sessionOf(thread).stop();
+    if (head?.unstopped) await this.caller.sessionOf(thread, head)?.stop();
     return stopped;
   }
 

@@ -1,9 +1,10 @@
 // The only routes that exist. The runtime has more, and none of those can be reached.
+import { agentNamed } from "../agents";
 import { Refusal, report } from "../errors";
 import { parseCursor } from "../run/frames";
 import { Account } from "../store/account";
 import { callerOf, type Services } from "./caller";
-import { serveCopilotKit } from "./copilotkit";
+import { describeAgents, serveAgent } from "./copilotkit";
 import { idInPath, readRunInput, versionIn } from "./input";
 import type { Invocation, Routes } from "./lambda";
 import { listThreads, THREAD_ROUTES } from "./threads";
@@ -20,31 +21,30 @@ export function createRoutes(services: Services): Routes {
     const path = url.pathname.startsWith(BASE_PATH) ? url.pathname.slice(BASE_PATH.length) : "";
     const asked = `${request.method} ${path}`;
 
-    if (/^POST \/agent\/[^/]+\/(run|connect)$/.test(asked)) {
+    const [, name, action] = /^POST \/agent\/([\w-]+)\/(run|connect)$/.exec(asked) ?? [];
+    if (name) {
       const after = parseCursor(request.headers.get("last-event-id"));
       const version = versionIn(request);
       const body = await readRunInput(request);
-      const startsRun = asked === "POST /agent/default/run" && !after;
+      // An SSE client that lost its connection repeats its request, which must not run again.
+      const runtime = action === "run" && !after ? agentNamed(settings.agents, name) : undefined;
       const [caller, slot] = await Promise.all([
         callerOf(services, account, authorization, invocation),
-        startsRun ? account.admit(settings) : account.check().then(() => undefined),
+        runtime ? account.admit(settings) : account.check().then(() => undefined),
       ]);
-      return serveCopilotKit(new Request(request, { body }), caller, { after, version, slot });
+      const run = runtime && slot && { runtime, slot };
+      return serveAgent(name, new Request(request, { body }), caller, { after, version, run });
     }
 
     const [caller] = await Promise.all([
       callerOf(services, account, authorization, invocation),
       account.check(),
     ]);
-    if (asked === "GET /info") {
-      const info = (await (await serveCopilotKit(request, caller)).json()) as object;
-      // The suggestion route would reach the agent with no thread and no session.
-      return Response.json({ ...info, suggestions: false });
-    }
-    const stopped = /^POST \/agent\/[^/]+\/stop\/([^/]+)$/.exec(asked)?.[1];
-    if (stopped) {
+    if (asked === "GET /info") return Response.json(await describeAgents(request, caller));
+    const [, agent, stopped] = /^POST \/agent\/([\w-]+)\/stop\/([^/]+)$/.exec(asked) ?? [];
+    if (agent && stopped) {
       idInPath(stopped);
-      return serveCopilotKit(request, caller);
+      return serveAgent(agent, request, caller);
     }
     if (asked === "GET /threads") return Response.json(await listThreads(request, caller));
     const [, id, part = ""] = /^\/threads\/([^/]+)(\/state)?$/.exec(path) ?? [];

@@ -53,11 +53,10 @@ async function edit(thread: Thread, request: Request): Promise<object> {
 
 async function remove(thread: Thread, _: Request, caller: Caller): Promise<object> {
   const { account, eraser, invocation } = caller;
-  await thread.head();
-  const session = caller.sessionOf(thread);
+  const session = caller.sessionOf(thread, await thread.head());
   await thread.delete();
   if (eraser) await account.noteDeleted(thread.id, Date.now());
   // The agent goes first, or it could write the turn that it is on to Memory afterwards.
-  invocation.waitUntil(session.stop().then(() => eraser?.erase(thread.id)));
+  invocation.waitUntil(Promise.resolve(session?.stop()).then(() => eraser?.erase(thread.id)));
   return { deleted: true };
 }

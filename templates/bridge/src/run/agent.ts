@@ -7,9 +7,11 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { type AbstractAgent, type BaseEvent, HttpAgent, type RunAgentInput } from "@ag-ui/client";
 import { createParser } from "eventsource-parser";
 import { from, type Observable } from "rxjs";
+import type { Runtime } from "../agents";
 import { describe, RunFailure } from "../errors";
 import { MAX_EVENT_CHARS } from "../limits";
 import { type BridgeKey, PROOF_HEADER } from "./proof";
+import { holdsEvent, isJsonRpc, wrongProtocol } from "./protocol";
 import { RETRY_STATUSES, SESSION_HEADER } from "./session";
 
 const RETRY_DELAYS_MS = [250, 500, 1_000, 2_000];
@@ -20,10 +22,18 @@ export function useSession(agent: AbstractAgent, sessionId: string): void {
 }
 
 export class AgentCoreAgent extends HttpAgent {
-  key?: BridgeKey;
+  readonly name: string;
+
+  constructor(
+    { name, url }: Runtime,
+    private readonly key?: BridgeKey,
+  ) {
+    super({ url });
+    this.name = name;
+  }
 
   override clone(): AgentCoreAgent {
-    return Object.assign(super.clone() as AgentCoreAgent, { key: this.key });
+    return Object.assign(super.clone() as AgentCoreAgent, { name: this.name, key: this.key });
   }
 
   override run(input: RunAgentInput): Observable<BaseEvent> {
@@ -35,7 +45,14 @@ export class AgentCoreAgent extends HttpAgent {
       const response = await this.invoke(JSON.stringify(input));
       const isStream = response.headers["content-type"]?.includes("text/event-stream");
       if (response.statusCode !== 200 || !isStream) throw await this.refusal(response);
-      for await (const data of frames(response)) yield parseEvent(this.withoutToken(data));
+      let isFirst = true;
+      for await (const frame of frames(response)) {
+        const data = this.withoutToken(frame);
+        if (isFirst && !holdsEvent(data))
+          throw wrongProtocol(this.name, "a stream of its own", data);
+        isFirst = false;
+        yield parseEvent(data);
+      }
     } catch (error) {
       if (error instanceof RunFailure) throw error;
       throw new RunFailure(
@@ -76,11 +93,16 @@ export class AgentCoreAgent extends HttpAgent {
       body += text;
       if (body.length > 10 * MAX_REASON_CHARS) break;
     }
+    body = this.withoutToken(body);
+    if (isJsonRpc(body) || (response.statusCode === 200 && body && !holdsEvent(body))) {
+      const isJson = response.headers["content-type"]?.includes("json");
+      return wrongProtocol(this.name, isJson ? "plain JSON" : "plain text", body);
+    }
     // Under the AG-UI protocol setting, the platform's own errors are `RUN_ERROR` frames.
     const code = /"code": ?"([A-Z_]+)"/.exec(body)?.[1] ?? "AGENT_UNAVAILABLE";
     const reason = /"message": ?"((?:[^"\\]|\\.)*)"/.exec(body)?.[1] ?? body.trim();
     const answer = response.statusCode === 200 ? "no event stream" : `HTTP ${response.statusCode}`;
-    const shown = this.withoutToken(reason).slice(0, MAX_REASON_CHARS);
+    const shown = reason.slice(0, MAX_REASON_CHARS);
     return new RunFailure(code, `The agent answered with ${answer}: ${shown}`);
   }
 
@@ -108,9 +130,9 @@ async function* frames(body: AsyncIterable<string>): AsyncGenerator<string> {
     parser.feed(text);
     yield* ready.splice(0).filter(Boolean);
   }
-  // Some servers leave out the blank line after their last frame.
+  // Some servers leave out the blank line after their last frame. Half an object was cut off.
   parser.feed("\n\n");
-  yield* ready.filter((data) => data.trimEnd().endsWith("}"));
+  yield* ready.filter((data) => data && (!data.startsWith("{") || data.trimEnd().endsWith("}")));
 }
 
 function tooLarge(): RunFailure {

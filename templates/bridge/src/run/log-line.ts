@@ -6,6 +6,7 @@ interface Identity {
   user: string;
   thread: string;
   run: string;
+  agent: string;
   release: string | undefined;
 }
 

@@ -2,13 +2,14 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { AbstractAgent } from "@ag-ui/client";
 import { type AGUIEvent, EventType, type RunAgentInput, type RunErrorEvent } from "@ag-ui/core";
+import type { Runtime } from "../agents";
 import type { Conversation } from "../conversation/conversation";
 import { titleOf, withResults } from "../conversation/history";
 import { describe, report, RunFailure } from "../errors";
 import { timing } from "../limits";
 import type { Eraser } from "../memory/eraser";
 import { lockedOut, type Slot } from "../store/account";
-import { type Head, isRunning, type Thread } from "../store/thread";
+import { agentOf, type Head, isRunning, type Thread } from "../store/thread";
 import { useSession } from "./agent";
 import { Progress, refused, runError, storageFailure, THREAD_DELETED } from "./closing";
 import { frameId, isTerminal, type Send } from "./frames";
@@ -16,7 +17,7 @@ import { LogLine } from "./log-line";
 import { bringsBackTurns, opening, type Opening } from "./opening";
 import { LeaseLost, Recorder } from "./recorder";
 import { openThread, recover } from "./recovery";
-import type { Session } from "./session";
+import { Session } from "./session";
 import { summary } from "./summary";
 
 const BUSY = runError("THREAD_ALREADY_RUNNING", "Thread already running");
@@ -31,18 +32,19 @@ const CLAIM_ATTEMPTS = 3;
 export interface RunRequest {
   thread: Thread;
   agent: AbstractAgent;
+  runtime: Runtime;
+  authorization: string;
   input: RunAgentInput;
   /** The version of the thread that the client holds, if it says. */
   version: number | undefined;
   deadline: number;
-  release: string | undefined;
   slot: Slot;
   eraser: Eraser | undefined;
-  sessionOf: (thread: Thread) => Session;
 }
 
 export async function runThread(request: RunRequest, send: Send): Promise<void> {
   const { thread, input, version, slot } = request;
+  const { name } = request.runtime;
   const refuse = async (...events: AGUIEvent[]): Promise<void> => {
     await slot.refund();
     for (const event of events) send(event);
@@ -58,13 +60,20 @@ export async function runThread(request: RunRequest, send: Send): Promise<void> 
     if (isStale) return refuse(THREAD_DELETED);
     if (isRunning(previous)) break;
     if (version !== undefined && version !== latest) return refuse(BEHIND);
+    const owner = agentOf(previous) ?? name;
+    if (owner !== name) return refuse(wrongAgent(owner, name));
     const opened = opening(saved, input, version !== undefined);
     if (!opened) return refuse(...summary(thread.id, latest, saved).slice(0, -1), ANSWERED);
     const title = titleOf(opened.input.messages);
-    const head = await thread.claim(previous, { runId: input.runId, title });
+    const head = await thread.claim(previous, { runId: input.runId, title, agent: name });
     if (head) return new Run(request, head, conversation, send).drive(opened, previous);
   }
   return refuse(BUSY);
+}
+
+function wrongAgent(owner: string, asked: string): RunErrorEvent {
+  const message = `This conversation is with the agent "${owner}". Start a new one for "${asked}".`;
+  return runError("WRONG_AGENT", message);
 }
 
 class Run {
@@ -88,10 +97,16 @@ class Run {
     conversation: Conversation,
     send: Send,
   ) {
-    const { thread, release, slot } = request;
-    const line = new LogLine({ user: thread.user, thread: thread.id, run: head.runId, release });
+    const { thread, runtime, authorization, slot } = request;
+    const line = new LogLine({
+      user: thread.user,
+      thread: thread.id,
+      run: head.runId,
+      agent: runtime.name,
+      release: runtime.release,
+    });
     this.thread = thread;
-    this.session = request.sessionOf(thread);
+    this.session = new Session(runtime, authorization, thread);
     this.send = (event, id) => {
       line.observe(event);
       send(event, id);

@@ -2,6 +2,7 @@
 // takes stopping the session.
 import { createHash } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Runtime } from "../agents";
 import { report } from "../errors";
 import { timing } from "../limits";
 import type { Thread } from "../store/thread";
@@ -10,11 +11,6 @@ export const SESSION_HEADER = "x-amzn-bedrock-agentcore-runtime-session-id";
 /** AgentCore answers 409 while a session starts or stops, and 429 past a rate limit. */
 export const RETRY_STATUSES = [409, 429];
 const RETRY_MS = 200;
-
-export interface Runtime {
-  agentUrl: string;
-  release?: string;
-}
 
 export class Session {
   /**
@@ -28,13 +24,13 @@ export class Session {
     private readonly authorization: string,
     thread: Thread,
   ) {
-    const parts = [thread.user, thread.id, thread.deletedRun, runtime.agentUrl, runtime.release];
+    const parts = [thread.user, thread.id, thread.deletedRun, runtime.url, runtime.release];
     this.id = createHash("sha256").update(JSON.stringify(parts)).digest("hex");
   }
 
   /** False if it may still be running. */
   async stop(): Promise<boolean> {
-    const url = new URL(this.runtime.agentUrl);
+    const url = new URL(this.runtime.url);
     url.pathname = url.pathname.replace(/invocations$/, "stopruntimesession");
     const request = {
       method: "POST",

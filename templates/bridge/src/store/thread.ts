@@ -3,6 +3,7 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { AGUIEvent } from "@ag-ui/core";
+import { DEFAULT_AGENT } from "../agents";
 import { Conversation, type Saved } from "../conversation/conversation";
 import { threadDeleted } from "../errors";
 import { timing } from "../limits";
@@ -14,6 +15,8 @@ export type Head = Key & {
   format: number;
   threadId: string;
   title: string;
+  /** Empty until the first run. Read it with `agentOf`. */
+  agent?: string;
   updatedAt: number;
   expiresAt?: number;
   /** The latest run's number. It starts from the clock, so a reused thread id repeats none. */
@@ -42,6 +45,11 @@ export interface Batch {
 
 export function isRunning(head: Head | undefined): boolean {
   return head !== undefined && head.saved < head.run;
+}
+
+/** The agent that began the thread. One that has only had its state edited has none yet. */
+export function agentOf(head: Head | undefined): string | undefined {
+  return (head && (head.agent ?? DEFAULT_AGENT)) || undefined;
 }
 
 export function isTombstone(head: Head): boolean {
@@ -89,7 +97,7 @@ export class Thread {
   /** Takes the lease for a new run, unless the head has changed since `previous` was read. */
   async claim(
     previous: Head | undefined,
-    { runId = "", title = "", isEdit }: Partial<Head>,
+    { runId = "", title = "", agent = "", isEdit }: Partial<Head>,
   ): Promise<Head | undefined> {
     const now = Date.now();
     const { deletedRun } = this;
@@ -98,6 +106,7 @@ export class Thread {
       format: FORMAT,
       threadId: this.id,
       title: previous?.title || title,
+      agent: agentOf(previous) ?? agent,
       updatedAt: now,
       expiresAt: previous ? previous.expiresAt : this.expiry(),
       run: previous ? previous.run + 1 : Math.max(now, (deletedRun ?? 0) + 1),

@@ -4,13 +4,14 @@ import { THREADS_PER_PAGE, THREADS_SEARCHED_PER_PAGE } from "../limits";
 import { sortable } from "./documents";
 import { hasExpired } from "./format";
 import { LAST, type Table } from "./table";
-import { type Head, headsOf, isTombstone, Thread } from "./thread";
+import { agentOf, type Head, headsOf, isTombstone, Thread } from "./thread";
 
 const SEARCHED_AT_ONCE = 10;
 
 export interface Listed {
   id: string;
   title: string;
+  agent: string | null;
   updatedAt: string;
 }
 
@@ -23,6 +24,7 @@ export function listed(head: Head): Listed {
   return {
     id: head.threadId,
     title: head.title,
+    agent: agentOf(head) ?? null,
     updatedAt: new Date(head.updatedAt).toISOString(),
   };
 }
