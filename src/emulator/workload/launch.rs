@@ -10,7 +10,7 @@ use tempfile::TempDir;
 
 use super::interpreter::Interpreter;
 use super::native::{self, Machine};
-use super::process::{Launch, free_port};
+use super::process::{Launch, OTHER_PORT_FILE, free_port};
 use super::{Image, Program, container, unpack};
 use crate::hint::problem;
 
@@ -195,6 +195,7 @@ fn on_host(
         ])
         .env("PATH", std::env::join_paths(path)?)
         .env("CORELIFT_PORT", port.to_string())
+        .env("CORELIFT_OTHER_PORT_FILE", root.join(OTHER_PORT_FILE))
         .env_remove("PYTHONDONTWRITEBYTECODE");
     let cleanup = vec!["rm".into(), "-rf".into(), root.into()];
     Ok(Launch {

@@ -26,7 +26,7 @@ use tokio_util::task::AbortOnDropHandle;
 pub use self::http::{loopback_client, outbound_client};
 pub use interpreter::Interpreter;
 pub use launch::TASK_ROOT;
-pub use process::Process;
+pub use process::{Contract, Process};
 pub use unpack::{Zip, open_zip};
 
 use self::process::Unstarted;
@@ -82,6 +82,7 @@ pub struct Workload {
     /// The ARN of the runtime or function.
     pub owner: String,
     pub program: Program,
+    pub contract: Contract,
     pub environment: BTreeMap<String, String>,
     pub identity: Option<Identity>,
 }
@@ -187,6 +188,7 @@ async fn run(cloud: Arc<Cloud>, workload: Workload) -> anyhow::Result<Arc<Proces
     let Workload {
         owner,
         program,
+        contract,
         mut environment,
         identity,
     } = workload;
@@ -200,6 +202,7 @@ async fn run(cloud: Arc<Cloud>, workload: Workload) -> anyhow::Result<Arc<Proces
                 .map(|(name, value)| (name.to_owned(), value)),
         );
     }
+    environment.insert("CORELIFT_CONTRACT_PORT".into(), contract.port.to_string());
     let cache = std::path::absolute(cloud.options.cache_dir.join("workloads"))?;
     let launch =
         tokio::task::spawn_blocking(move || launch::prepare(&program, environment, &cache))
@@ -211,7 +214,7 @@ async fn run(cloud: Arc<Cloud>, workload: Workload) -> anyhow::Result<Arc<Proces
             live::tell(&cloud, &speaker, Happening::Printed(line));
         }
     });
-    let process = Arc::new(Process::start(launch, output, START_PATIENCE).await?);
+    let process = Arc::new(Process::start(launch, contract, output, START_PATIENCE).await?);
     let started = cloud.shared::<Started>();
     let mut started = started.0.lock();
     started.retain(|(_, process)| process.strong_count() > 0);

@@ -18,10 +18,12 @@ use tokio_util::sync::CancellationToken;
 
 use crate::platform::ProcessGroup;
 
-/// The port of AgentCore's contract.
-const CONTRACT_PORT: u16 = 8080;
 static CONTRACT_PORT_WAS_OURS: AtomicBool = AtomicBool::new(false);
 const REMOVAL_PATIENCE: Duration = Duration::from_secs(15);
+/// How long a program that has taken another protocol's port has to take its own as well.
+const OTHER_PORT_PATIENCE: Duration = Duration::from_secs(10);
+/// In the scratch folder. The port shims write that other port to it.
+pub const OTHER_PORT_FILE: &str = "other-port";
 const TAIL_LINES: usize = 20;
 /// Longer lines are split, as CloudWatch Logs would need.
 const MAX_LINE_BYTES: u64 = 256 * 1024;
@@ -29,6 +31,21 @@ const POLL: Duration = Duration::from_millis(15);
 
 /// Takes each line that a workload prints.
 pub type Output = Arc<dyn Fn(String) + Send + Sync>;
+
+/// Where AgentCore expects a program to listen.
+#[derive(Clone, Copy)]
+pub struct Contract {
+    pub port: u16,
+    /// If not, any answer to `GET /ping` shows that it has started.
+    pub needs_ping: bool,
+}
+
+impl Contract {
+    pub const HTTP: Self = Self {
+        port: 8080,
+        needs_ping: true,
+    };
+}
 
 /// A command that is ready to run.
 pub struct Launch {
@@ -60,6 +77,7 @@ struct Shared {
 
 pub struct Process {
     port: u16,
+    contract: Contract,
     shared: Arc<Shared>,
     _scratch: TempDir,
 }
@@ -70,14 +88,14 @@ pub fn free_port() -> Result<u16> {
         .port())
 }
 
-fn contract_port_is_free() -> bool {
-    TcpListener::bind((Ipv4Addr::LOCALHOST, CONTRACT_PORT)).is_ok()
+fn is_free(port: u16) -> bool {
+    TcpListener::bind((Ipv4Addr::LOCALHOST, port)).is_ok()
 }
 
 /// An engine takes a moment to remove the container that had the port before.
-async fn contract_port_comes_free() -> bool {
+async fn comes_free(port: u16) -> bool {
     let deadline = Instant::now() + REMOVAL_PATIENCE;
-    while !contract_port_is_free() {
+    while !is_free(port) {
         if !CONTRACT_PORT_WAS_OURS.load(Ordering::Relaxed) || Instant::now() > deadline {
             return false;
         }
@@ -88,8 +106,13 @@ async fn contract_port_comes_free() -> bool {
 
 impl Process {
     /// Starts the command and waits until `GET /ping` succeeds.
-    pub async fn start(mut launch: Launch, output: Output, patience: Duration) -> Result<Self> {
-        let watch_contract_port = launch.may_ignore_port && contract_port_comes_free().await;
+    pub async fn start(
+        mut launch: Launch,
+        contract: Contract,
+        output: Output,
+        patience: Duration,
+    ) -> Result<Self> {
+        let watch_contract_port = launch.may_ignore_port && comes_free(contract.port).await;
         let command = launch.command.stdin(Stdio::null());
         command.stdout(Stdio::piped()).stderr(Stdio::piped());
         let (mut child, group) =
@@ -116,33 +139,47 @@ impl Process {
             watched.ended.cancel();
         });
 
+        let other_port_file = launch.scratch.path().join(OTHER_PORT_FILE);
+        let other_port = || std::fs::read_to_string(&other_port_file).ok();
+        let listens_elsewhere = async {
+            while other_port().is_none() {
+                tokio::time::sleep(POLL).await;
+            }
+            tokio::time::sleep(OTHER_PORT_PATIENCE).await;
+        };
         let mut process = Self {
             port: launch.port,
+            contract,
             shared: shared.clone(),
             _scratch: launch.scratch,
         };
         let healthy = async {
             while process.ping().await.is_none() {
                 tokio::time::sleep(POLL).await;
-                if watch_contract_port && !contract_port_is_free() {
-                    process.port = CONTRACT_PORT;
+                if watch_contract_port && !is_free(contract.port) {
+                    process.port = contract.port;
                     CONTRACT_PORT_WAS_OURS.store(true, Ordering::Relaxed);
                 }
             }
         };
-        let problem = tokio::select! {
-            () = healthy => None,
-            () = shared.ended.cancelled() => Some(format!("it stopped while starting ({})", shared.exit.lock())),
-            () = tokio::time::sleep(patience) => Some(format!("it did not answer GET /ping within {} s", patience.as_secs())),
+        let mut problem = tokio::select! {
+            () = healthy => return Ok(process),
+            () = shared.ended.cancelled() => format!("it stopped while starting ({})", shared.exit.lock()),
+            () = listens_elsewhere => "it did not answer GET /ping".to_owned(),
+            () = tokio::time::sleep(patience) => format!("it did not answer GET /ping within {} s", patience.as_secs()),
         };
-        match problem {
-            Some(problem) => Err(Unstarted {
-                problem,
-                last_words: process.last_words(),
-            }
-            .into()),
-            None => Ok(process),
+        if let Some(port) = other_port() {
+            problem += &format!(
+                ": it asks for port {port}, and its protocol's port is {}",
+                contract.port
+            );
         }
+        let last_words = process.last_words();
+        Err(Unstarted {
+            problem,
+            last_words,
+        }
+        .into())
     }
 
     /// The body of a successful `GET /ping`.
@@ -153,7 +190,8 @@ impl Process {
             .send()
             .await
             .ok()?;
-        reply.error_for_status().ok()?.text().await.ok()
+        let is_up = reply.status().is_success() || !self.contract.needs_ping;
+        reply.text().await.ok().filter(|_| is_up)
     }
 
     pub fn request(&self, method: http::Method, path: &str) -> Result<reqwest::RequestBuilder> {
@@ -167,7 +205,7 @@ impl Process {
 
     /// Whether no second process of this program can run beside this one.
     pub fn holds_contract_port(&self) -> bool {
-        self.port == CONTRACT_PORT
+        self.port == self.contract.port
     }
 
     pub fn set_frozen(&self, frozen: bool) {

@@ -154,6 +154,7 @@ fn interpreter(call: &Call) -> Handle {
     let handle = workload::start(
         &call.cloud,
         Workload {
+            contract: workload::Contract::HTTP,
             owner: arn(&call.scope, BUILT_IN),
             program,
             environment: BTreeMap::new(),

@@ -13,6 +13,7 @@ use std::sync::Arc;
 
 use axum::Router;
 use axum::extract::DefaultBodyLimit;
+use http::Method;
 use serde_json::{Value, json};
 
 pub use permissions::permissions;
@@ -63,7 +64,8 @@ pub async fn handle(call: &Call) -> Result<Reply> {
         "PutResourcePolicy" => runtime::policy::put(call),
         "GetResourcePolicy" => runtime::policy::get(call),
         "DeleteResourcePolicy" => runtime::policy::delete(call),
-        "InvokeAgentRuntime" => return runtime::invocation::signed(call).await,
+        "InvokeAgentRuntime" => return runtime::invocation::signed(call, Method::POST).await,
+        "GetAgentCard" => return runtime::invocation::signed(call, Method::GET).await,
         "StopRuntimeSession" => runtime::invocation::stop_signed(call),
 
         "CreateGateway" => gateway::control::create(call),

@@ -135,6 +135,7 @@ fn start(cloud: &Arc<Cloud>, scope: &Scope, function: &Function) -> Result<Insta
         "AWS_LAMBDA_LOG_STREAM_NAME": identity.log_stream,
     }));
     let workload = Workload {
+        contract: workload::Contract::HTTP,
         owner: function.arn().into(),
         program: Program::Zip {
             archive: workload::code_path(cloud, &function.code)?,

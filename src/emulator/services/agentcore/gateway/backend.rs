@@ -6,8 +6,10 @@ use anyhow::Context;
 use http::HeaderMap;
 use itertools::Itertools;
 use serde_json::{Value, json};
+use url::{Position, Url};
 
 use super::credentials::Credential;
+use super::kept_session::{KeptSession, SESSION_HEADER};
 use super::{headers, openapi, remote};
 use crate::emulator::core::ids;
 use crate::emulator::services::agentcore::resources::variant;
@@ -47,13 +49,27 @@ impl Backend<'_> {
         }
     }
 
-    /// A local stack marks a server on this machine that has no TLS, which the API has no way to say.
     fn server_url(&self, server: &Value) -> String {
         let endpoint = server.text("endpoint");
+        if let Some(path) = self.own_runtime(endpoint) {
+            return format!("{}{path}", self.cloud.url);
+        }
+        // A local stack marks a server on this machine that has no TLS, which the API has no way to say.
         match endpoint.strip_suffix("#plain-http") {
             Some(url) if self.cloud.options.is_local_stack => url.replacen("https", "http", 1),
             _ => endpoint.to_owned(),
         }
+    }
+
+    /// The path and query of a runtime's URL, whether that has AWS's host or the emulator's.
+    fn own_runtime(&self, endpoint: &str) -> Option<String> {
+        let url = Url::parse(endpoint).ok()?;
+        let is_ours = match url.host_str()? {
+            "localhost" | "127.0.0.1" => url.port() == Url::parse(&self.cloud.url).ok()?.port(),
+            host => host.starts_with("bedrock-agentcore.") && host.ends_with(".amazonaws.com"),
+        };
+        let path = &url[Position::BeforePath..Position::AfterQuery];
+        (is_ours && path.starts_with("/runtimes/")).then(|| path.to_owned())
     }
 
     fn role(&self) -> Invoker<'_> {
@@ -78,6 +94,14 @@ impl Backend<'_> {
             "lambda" => Ok(self.lambda_tools(call, configuration)?),
             "openApiSchema" => {
                 openapi::tools(&schema_text(call, configuration)?).context("Invalid OpenAPI schema")
+            }
+            "mcpServer"
+                if configuration["listingMode"] == "DYNAMIC"
+                    || configuration.has("mcpToolSchema") =>
+            {
+                return Err(Error::unsupported(
+                    "MCP servers whose tools are not listed when the target changes",
+                ));
             }
             "mcpServer" => async {
                 remote::tools(
@@ -140,6 +164,7 @@ impl Backend<'_> {
     }
 
     /// Gives an MCP tool result. `name` is the one that the client used, with the target's prefix.
+    /// `returned` takes the headers that go back to the client.
     pub async fn call(
         &self,
         tool: &Value,
@@ -147,6 +172,7 @@ impl Backend<'_> {
         arguments: &Value,
         message_id: &Value,
         received: &HeaderMap,
+        returned: &mut HeaderMap,
     ) -> anyhow::Result<Value> {
         let passed = headers::passed_on(self.target, received);
         match self.kind() {
@@ -174,14 +200,23 @@ impl Backend<'_> {
                 Ok(text_result(text, false))
             }
             ("mcpServer", server) => {
-                remote::call(
-                    &self.server_url(server),
-                    &Credential::fetch(self).await?,
-                    tool.text("name"),
-                    arguments,
-                    &passed,
-                )
-                .await
+                let (endpoint, name) = (&self.server_url(server), tool.text("name"));
+                let credential = &Credential::fetch(self).await?;
+                let returns_session = headers::is_returned(self.target, SESSION_HEADER);
+                if !returns_session && !passed.contains_key(SESSION_HEADER) {
+                    return remote::call(endpoint, credential, name, arguments, &passed).await;
+                }
+                let mut session = KeptSession {
+                    client: remote::client_for(endpoint)?,
+                    endpoint,
+                    credential,
+                    headers: passed,
+                };
+                let result = session.call(name, arguments).await;
+                if returns_session && let Some(id) = session.headers.remove(SESSION_HEADER) {
+                    returned.insert(SESSION_HEADER, id);
+                }
+                result
             }
             _ => openapi::call(tool, &Credential::fetch(self).await?, arguments, passed).await,
         }

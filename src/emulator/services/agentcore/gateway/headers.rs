@@ -24,6 +24,11 @@ fn allowed(target: &Value) -> Vec<&str> {
     target["metadataConfiguration"].texts("allowedRequestHeaders")
 }
 
+pub fn is_returned(target: &Value, name: &str) -> bool {
+    let listed = target["metadataConfiguration"].texts("allowedResponseHeaders");
+    listed.iter().any(|it| it.eq_ignore_ascii_case(name))
+}
+
 pub fn check_allowlist(target: &Value) -> Result<()> {
     for name in allowed(target) {
         let lower = name.to_lowercase();

@@ -4,6 +4,7 @@ mod backend;
 pub mod control;
 mod credentials;
 mod headers;
+mod kept_session;
 mod openapi;
 mod remote;
 pub mod server;

@@ -50,6 +50,14 @@ pub async fn call(
     Ok(serde_json::to_value(result)?)
 }
 
+pub fn client_for(endpoint: &str) -> Result<&'static reqwest::Client> {
+    if endpoint.starts_with("http://") {
+        loopback_client()
+    } else {
+        outbound_client()
+    }
+}
+
 async fn open(endpoint: &str, credential: &Credential, passed: &HeaderMap) -> Result<Session> {
     let mut url = Url::parse(endpoint)?;
     if let Credential::Query(name, key) = credential {
@@ -63,10 +71,7 @@ async fn open(endpoint: &str, credential: &Credential, passed: &HeaderMap) -> Re
         let (name, value) = (name.parse()?, value.parse()?);
         settings.custom_headers.insert(name, value);
     }
-    let client = match url.scheme() {
-        "http" => loopback_client()?,
-        _ => outbound_client()?,
-    };
+    let client = client_for(endpoint)?;
     let transport = StreamableHttpClientTransport::with_client(client.clone(), settings);
     let us = Implementation::new("agentcore-gateway", "1.0.0");
     let hello = ClientConfig::new(ClientCapabilities::default(), us)

@@ -115,15 +115,16 @@ async fn serve(
             format!("Unsupported protocol version: {version}"),
         );
     }
+    let mut returned = HeaderMap::new();
     let outcome = match method {
         _ if message_id.is_null() => return Ok(StatusCode::ACCEPTED.into_response()),
         "initialize" => Ok(gateway.initialize(params)),
         "ping" => Ok(json!({})),
         "tools/list" => gateway.list(params),
-        "tools/call" => Box::pin(gateway.call(params, message_id, &headers)).await,
+        "tools/call" => Box::pin(gateway.call(params, message_id, &headers, &mut returned)).await,
         _ => Err((UNKNOWN_METHOD, format!("Method not found: {method}"))),
     };
-    Ok(respond(StatusCode::OK, message_id, outcome))
+    Ok((returned, respond(StatusCode::OK, message_id, outcome)).into_response())
 }
 
 impl Gateway<'_> {
@@ -198,7 +199,13 @@ impl Gateway<'_> {
         Ok(json!({ "tools": tools }).merged(cursor.unwrap_or_default()))
     }
 
-    async fn call(&self, params: &Value, message_id: &Value, headers: &HeaderMap) -> Outcome {
+    async fn call(
+        &self,
+        params: &Value,
+        message_id: &Value,
+        headers: &HeaderMap,
+        returned: &mut HeaderMap,
+    ) -> Outcome {
         let (name, arguments) = (
             params.text("name"),
             json!({}).merged(params["arguments"].clone()),
@@ -220,7 +227,7 @@ impl Gateway<'_> {
             target,
         };
         Ok(backend
-            .call(tool, name, &arguments, message_id, headers)
+            .call(tool, name, &arguments, message_id, headers, returned)
             .await
             .unwrap_or_else(|error| {
                 if self.body["exceptionLevel"] == "DEBUG" {

@@ -9,6 +9,7 @@ use crate::emulator::{Call, Error, Fields, Result, workload};
 
 const MAX_ENVIRONMENT_BYTES: usize = 4096;
 const MAX_LIFETIME_SECONDS: u64 = 28_800;
+const RESERVED_PORT: u16 = 8443;
 const REGIONS_WITHOUT_V2: [&str; 2] = ["us-west-1", "ap-south-2"];
 const UNSUPPORTED_ZONES: [&str; 4] = ["use1-az3", "use1-az5", "use1-az6", "usw2-az4"];
 const CUSTOM_HEADER_PREFIX: &str = "x-amzn-bedrock-agentcore-runtime-custom-";
@@ -45,6 +46,11 @@ pub fn requested(call: &Call, arn: &str, before: &Value) -> Result<Value> {
     }
     if !runtime["metadataConfiguration"].flag("requireMMDSV2") {
         return Err(Error::validation("requireMMDSV2 cannot be set to false"));
+    }
+    if runtime["protocolConfiguration"]["port"] == RESERVED_PORT {
+        return Err(Error::validation(format!(
+            "The port {RESERVED_PORT} is reserved"
+        )));
     }
     check_environment(&runtime)?;
     check_headers(&runtime)?;

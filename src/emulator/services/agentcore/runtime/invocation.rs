@@ -6,13 +6,14 @@ use std::sync::Arc;
 use axum::body::Body;
 use axum::extract::{Path, Query, State};
 use axum::response::{IntoResponse, Response};
-use axum::routing::post;
+use axum::routing::{get, post};
 use axum::{Json, Router};
 use bytes::Bytes;
 use futures::StreamExt;
-use http::{HeaderMap, HeaderValue, Method, StatusCode, header};
+use http::{HeaderMap, HeaderValue, Method, header};
 use serde_json::{Value, json};
 
+use super::protocol::{self, AGENT_FAILED, Inbound, MCP_SESSION_HEADER, ServerProtocol};
 use super::sessions::{self, Target};
 use super::{DEFAULT_ENDPOINT, configuration, policy};
 use crate::emulator::core::ids::{self, Arn};
@@ -20,19 +21,21 @@ use crate::emulator::services::agentcore::authorizer::{self, Refusal};
 use crate::emulator::services::agentcore::identity::tokens;
 use crate::emulator::{Call, Cloud, Error, Fields, Reply, Result};
 
-const SESSION_HEADER: &str = "x-amzn-bedrock-agentcore-runtime-session-id";
-const ALWAYS_FORWARDED: [&str; 8] = [
+/// The headers that are members of InvokeAgentRuntime. `A2A-Version` is not one.
+const ALWAYS_FORWARDED: [&str; 10] = [
+    MCP_SESSION_HEADER,
     "content-type",
     "accept",
-    "mcp-session-id",
     "mcp-protocol-version",
+    "mcp-method",
+    "mcp-name",
     "x-amzn-trace-id",
     "traceparent",
     "tracestate",
     "baggage",
 ];
 const MAX_HEADER_BYTES: usize = 4096;
-const AGENT_FAILED: &str = "RuntimeClientError";
+const AGENT_CARD: &str = "/.well-known/agent-card.json";
 
 pub fn routes() -> Router<Arc<Cloud>> {
     let kill = async |State(cloud): State<Arc<Cloud>>| {
@@ -40,6 +43,11 @@ pub fn routes() -> Router<Arc<Cloud>> {
     };
     Router::new()
         .route("/runtimes/{arn}/invocations", post(with_token))
+        .route("/runtimes/{arn}/invocations/", post(with_token))
+        .route(
+            &format!("/runtimes/{{arn}}/invocations{AGENT_CARD}"),
+            get(with_token),
+        )
         .route("/runtimes/{arn}/stopruntimesession", post(stop_with_token))
         .route("/_emulator/agentcore/kill", post(kill))
 }
@@ -85,74 +93,45 @@ fn signed_target(call: &Call) -> Result<Target> {
     }
 }
 
-fn session_id(headers: &HeaderMap) -> Result<String> {
-    match headers
-        .get(SESSION_HEADER)
-        .map(|id| id.to_str().unwrap_or_default())
-    {
-        None => Ok(ids::uuid()),
-        Some(id) if (33..=256).contains(&id.len()) => Ok(id.to_owned()),
-        Some(_) => Err(Error::validation(
-            "1 validation error detected: Value at 'runtimeSessionId' failed to satisfy constraint: Member must have length between 33 and 256",
-        )),
-    }
-}
-
+/// A GET is for an A2A agent's card.
 async fn with_token(
     State(cloud): State<Arc<Cloud>>,
+    method: Method,
     Path(arn): Path<String>,
     Query(query): Query<HashMap<String, String>>,
     headers: HeaderMap,
     body: Bytes,
 ) -> Result<Response> {
     let target = resolve(&cloud, &arn, query.get("qualifier").map(String::as_str))?;
+    let inbound = Inbound {
+        protocol: ServerProtocol::of(&target.version.body),
+        headers: &headers,
+        body,
+    };
+    let action = if method == Method::GET {
+        "GetAgentCard"
+    } else {
+        "InvokeAgentRuntime"
+    };
     let outcome = async {
-        admit_token(&cloud, &target, &headers, "InvokeAgentRuntime")?;
-        relay(&cloud, &target, &headers, body, true).await
+        admit_token(&cloud, &target, &headers, action)?;
+        relay(&cloud, &target, method, &inbound, true).await
     };
-    in_protocol(&target, outcome.await)
+    outcome.await.or_else(|error| inbound.refusal(error))
 }
 
-pub async fn signed(call: &Call) -> Result<Reply> {
+pub async fn signed(call: &Call, method: Method) -> Result<Reply> {
     let target = signed_target(call)?;
-    let outcome = relay(
-        &call.cloud,
-        &target,
-        &call.headers,
-        call.payload.clone(),
-        call.input.has("runtimeUserId"),
-    )
-    .await;
-    in_protocol(&target, outcome).map(Reply::Raw)
-}
-
-fn protocol(target: &Target) -> &str {
-    target.version.body["protocolConfiguration"].text("serverProtocol")
-}
-
-/// Under AG-UI the platform's own errors are events too.
-fn in_protocol(target: &Target, outcome: Result<Response>) -> Result<Response> {
-    let error = match outcome {
-        Err(error) if protocol(target) == "AGUI" => error,
-        other => return other,
+    let inbound = Inbound {
+        protocol: ServerProtocol::of(&target.version.body),
+        headers: &call.headers,
+        body: call.payload.clone(),
     };
-    let (status, code) = match error.code.as_str() {
-        AGENT_FAILED => (StatusCode::OK, "AGENT_ERROR"),
-        "UnauthorizedException" => (StatusCode::UNAUTHORIZED, "UNAUTHORIZED"),
-        "AccessDeniedException" => (StatusCode::FORBIDDEN, "ACCESS_DENIED"),
-        "ValidationException" => (StatusCode::BAD_REQUEST, "VALIDATION_ERROR"),
-        "ServiceQuotaExceededException" => {
-            (StatusCode::TOO_MANY_REQUESTS, "SERVICE_QUOTA_EXCEEDED")
-        }
-        _ => (StatusCode::INTERNAL_SERVER_ERROR, "INTERNAL_ERROR"),
-    };
-    let event = json!({"type": "RUN_ERROR", "code": code, "message": error.message});
-    Ok((
-        status,
-        [(header::CONTENT_TYPE, "text/event-stream")],
-        format!("data: {event}\n\n"),
-    )
-        .into_response())
+    let for_user = call.input.has("runtimeUserId");
+    let outcome = relay(&call.cloud, &target, method, &inbound, for_user).await;
+    outcome
+        .or_else(|error| inbound.refusal(error))
+        .map(Reply::Raw)
 }
 
 fn forwarded(target: &Target, given: &HeaderMap) -> Result<HeaderMap> {
@@ -178,25 +157,35 @@ fn forwarded(target: &Target, given: &HeaderMap) -> Result<HeaderMap> {
 async fn relay(
     cloud: &Arc<Cloud>,
     target: &Target,
-    headers: &HeaderMap,
-    body: Bytes,
+    method: Method,
+    inbound: &Inbound<'_>,
     for_user: bool,
 ) -> Result<Response> {
-    if ["MCP", "A2A"].contains(&protocol(target)) {
-        return Err(Error::unsupported("running MCP and A2A runtimes"));
-    }
+    let path = if method == Method::POST {
+        inbound.check_accept()?;
+        protocol::path(&target.version.body)
+    } else if inbound.protocol == ServerProtocol::A2a {
+        AGENT_CARD
+    } else {
+        return Err(Error::validation("Only an A2A agent has an agent card"));
+    };
     let failed = |message: String| Error::new(AGENT_FAILED, message).status(424);
-    let (session, headers) = (session_id(headers)?, forwarded(target, headers)?);
-    let lease = sessions::lease(cloud, target, &session)?;
+    let mut session = inbound.session()?;
+    let mut headers = forwarded(target, inbound.headers)?;
+    headers.extend(inbound.session_headers(&session)?);
+    let opens_mcp_session = inbound.opens_mcp_session();
+    if opens_mcp_session {
+        headers.remove(MCP_SESSION_HEADER);
+    }
+    let mut lease = sessions::lease(cloud, target, &session)?;
     let process = lease
         .handle
         .ready()
         .await
         .map_err(|reason| failed(format!("The agent did not start: {reason}")))?;
     let mut request = process
-        .request(Method::POST, "/invocations")?
+        .request(method, path)?
         .headers(headers)
-        .header(SESSION_HEADER, &session)
         .header("x-amzn-bedrock-agentcore-runtime-request-id", ids::uuid());
     if for_user {
         request = request.header(
@@ -204,17 +193,23 @@ async fn relay(
             tokens::issue(cloud, &target.scope, target.id()),
         );
     }
-    let Ok(answer) = request.body(body).send().await else {
+    let Ok(answer) = request.body(inbound.body.clone()).send().await else {
         return Err(failed(format!(
             "The agent did not answer: {}",
             process.explain_silence().await
         )));
     };
-    if !answer.status().is_success() {
+    let status = answer.status();
+    if !inbound.passes(status) {
         return Err(failed(format!(
             "Received error ({}) from runtime. Please check your CloudWatch logs for more information.",
-            answer.status().as_u16()
+            status.as_u16()
         )));
+    }
+    let named = answer.headers().get(MCP_SESSION_HEADER);
+    if opens_mcp_session && let Some(id) = named.and_then(|id| id.to_str().ok()) {
+        session = id.to_owned();
+        lease.rename(id);
     }
     let content_type = answer
         .headers()
@@ -228,15 +223,16 @@ async fn relay(
             let _held_until_the_stream_ends = &lease;
         });
     Ok((
+        status,
         [(header::CONTENT_TYPE, content_type)],
-        [(SESSION_HEADER, session)],
+        inbound.session_headers(&session)?,
         Body::from_stream(chunks),
     )
         .into_response())
 }
 
 fn stop(cloud: &Cloud, target: &Target, headers: &HeaderMap) -> Result<Value> {
-    let id = session_id(headers)?;
+    let id = protocol::runtime_session(headers)?;
     if sessions::stop(cloud, target, &id) {
         Ok(json!({"runtimeSessionId": id, "statusCode": 200}))
     } else {

@@ -7,6 +7,7 @@ pub mod control;
 pub mod endpoints;
 pub mod invocation;
 pub mod policy;
+mod protocol;
 mod sessions;
 
 pub use sessions::warm_up;

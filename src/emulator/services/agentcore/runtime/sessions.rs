@@ -9,7 +9,9 @@ use std::time::Instant;
 use itertools::Itertools;
 use parking_lot::Mutex;
 
-use super::{DEFAULT_ENDPOINT, artifact, endpoint_path, endpoints, find_version, log_group};
+use super::{
+    DEFAULT_ENDPOINT, artifact, endpoint_path, endpoints, find_version, log_group, protocol,
+};
 use crate::emulator::core::ids;
 use crate::emulator::services::agentcore::resources::{Resource, Resources};
 use crate::emulator::services::agentcore::{SERVICE, quota};
@@ -103,10 +105,19 @@ impl Target {
             ),
             is_agent: true,
         };
+        let mut environment = workload::variables(&runtime["environmentVariables"]);
+        let arn = self.scope.arn(SERVICE, super::path(self.id()));
+        let arn: String = form_urlencoded::byte_serialize(arn.as_bytes()).collect();
+        // What an A2A agent puts in its card. It names no endpoint, and so leads to DEFAULT.
+        environment.insert(
+            "AGENTCORE_RUNTIME_URL".into(),
+            format!("{}/runtimes/{arn}/invocations", cloud.url),
+        );
         let workload = Workload {
             owner: self.arn(),
             program: artifact::program(cloud, &self.version)?,
-            environment: workload::variables(&runtime["environmentVariables"]),
+            environment,
+            contract: protocol::contract(runtime),
             identity: Some(identity),
         };
         Ok(Session {
@@ -186,16 +197,14 @@ impl Pool {
         for id in idle.take(excess).map(|(id, _)| id.clone()).collect_vec() {
             self.evict(id);
         }
-        match self.sessions.values().any(Session::holds_contract_port) {
-            true => Err(quota(
-                "session at a time for a container that listens on port 8080",
-                1,
-            )),
-            false if self.sessions.len() >= MAX_SESSIONS => {
-                Err(quota("local sessions at work", MAX_SESSIONS))
-            }
-            false => Ok(()),
+        if self.sessions.values().any(Session::holds_contract_port) {
+            let what = "session at a time for a container that listens on its protocol's port";
+            return Err(quota(what, 1));
         }
+        if self.sessions.len() >= MAX_SESSIONS {
+            return Err(quota("local sessions at work", MAX_SESSIONS));
+        }
+        Ok(())
     }
 
     fn take_spare(&mut self, target: &Target) -> Option<Session> {
@@ -264,6 +273,19 @@ pub fn lease(cloud: &Arc<Cloud>, target: &Target, id: &str) -> Result<Lease> {
         id: id.to_owned(),
         _request: session.requests.clone(),
     })
+}
+
+impl Lease {
+    /// Later requests find the session under `id`.
+    pub fn rename(&mut self, id: &str) {
+        let pools = self.cloud.shared::<Pools>();
+        if let Some(pool) = pools.0.lock().get_mut(&self.target.arn())
+            && let Some(session) = pool.sessions.remove(&self.id)
+        {
+            pool.sessions.insert(id.to_owned(), session);
+        }
+        self.id = id.to_owned();
+    }
 }
 
 impl Drop for Lease {
