@@ -58,6 +58,21 @@ impl Explanation {
     }
 }
 
+/// The same error, with `to` in place of `from` in its messages and hints.
+pub fn reworded(error: anyhow::Error, from: &str, to: &str) -> anyhow::Error {
+    let explanation = explain(&error);
+    let sentence = explanation.sentence();
+    if !sentence.contains(from) && !explanation.hints.iter().any(|it| it.contains(from)) {
+        return error;
+    }
+    let hints = explanation
+        .hints
+        .iter()
+        .rev()
+        .map(|it| it.replace(from, to));
+    hints.fold(anyhow::anyhow!(sentence.replace(from, to)), with_hint)
+}
+
 pub fn explain(error: &anyhow::Error) -> Explanation {
     let mut messages = Vec::new();
     let mut hints = Vec::new();

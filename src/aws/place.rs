@@ -91,10 +91,13 @@ impl Endpoints {
         }
     }
 
-    pub fn invocation(&self, runtime_arn: &str) -> String {
+    pub fn runtime(&self, runtime_arn: &str) -> String {
         let arn = utf8_percent_encode(runtime_arn, PATH_SEGMENT);
-        let host = self.service("bedrock-agentcore");
-        format!("{host}/runtimes/{arn}/invocations?qualifier=DEFAULT")
+        format!("{}/runtimes/{arn}", self.service("bedrock-agentcore"))
+    }
+
+    pub fn invocation(&self, runtime_arn: &str) -> String {
+        self.runtime(runtime_arn) + "/invocations?qualifier=DEFAULT"
     }
 
     pub fn rest_api(&self, id: &str, stage: &str) -> String {

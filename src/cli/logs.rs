@@ -13,6 +13,7 @@ use super::view::failure::{self, Reported};
 use super::view::{FORMAT_VERSION, printable};
 use crate::config::Paths;
 use crate::deploy::Deployed;
+use crate::hint::problem;
 use crate::local::Purpose;
 use crate::operate::logs::LogSource;
 
@@ -24,6 +25,9 @@ pub struct Args {
     /// Whose logs [default: all]
     #[arg(value_enum, ignore_case = true)]
     source: Option<Source>,
+    /// Only this agent's logs; `default` is `backend`
+    #[arg(long, value_name = "NAME")]
+    agent: Option<String>,
     /// Keep printing new lines until interrupted
     #[arg(short, long)]
     follow: bool,
@@ -115,11 +119,18 @@ async fn read(
     args: Args,
     mut print: impl FnMut(Line) -> Result<()>,
 ) -> Result<()> {
-    let workloads: &[LogSource] = match args.source {
-        None => &LogSource::ALL,
-        Some(Source::Agent) => &[LogSource::Agent],
-        Some(Source::Bridge) => &[LogSource::Bridge],
-        Some(Source::Tools) => &[LogSource::Tools],
+    let workloads: &[LogSource] = match (args.source, &args.agent) {
+        (None | Some(Source::Agent), Some(name)) => &[LogSource::Agent(deployed.agent(name)?.name)],
+        (_, Some(_)) => {
+            return Err(problem(
+                "--agent picks among the agents' logs, not those of the bridge or the tools",
+                "leave one of the two out",
+            ));
+        }
+        (None, None) => &LogSource::ALL,
+        (Some(Source::Agent), None) => &[LogSource::Agents],
+        (Some(Source::Bridge), None) => &[LogSource::Bridge],
+        (Some(Source::Tools), None) => &[LogSource::Tools],
     };
     let writers: HashMap<_, _> = deployed
         .log_groups(workloads)

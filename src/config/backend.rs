@@ -1,4 +1,4 @@
-//! The `backend` section.
+//! The `backend` section, and each entry of `agents`.
 
 use std::collections::BTreeMap;
 
@@ -10,7 +10,7 @@ use super::variable::Variable;
 
 pub const DEFAULT_MODEL: &str = "global.anthropic.claude-sonnet-4-6";
 
-/// The agent.
+/// An agent.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Backend {
@@ -18,6 +18,8 @@ pub struct Backend {
     #[schemars(with = "String", extend("enum" = PATTERN_NAMES))]
     #[schemars(extend("x-refused" = {"claude-agent-sdk": "the claude-agent-sdk patterns do not speak AG-UI"}))]
     pub pattern: Pattern,
+    /// What it speaks: `agui` (the default), `http`, `mcp` or `a2a`. The bridge serves only `agui`.
+    pub protocol: Option<Protocol>,
     /// The agent's folder. Default: the pattern's built-in template.
     pub source: Option<String>,
     /// The file to run, or `Dockerfile`. Default `agent.py`.
@@ -27,7 +29,7 @@ pub struct Backend {
     pub image: Option<String>,
     /// `docker` (the default) for an image in ECR, or `zip`. Neither needs Docker.
     pub deployment_type: DeploymentType,
-    /// Part of the runtime's name. Default `agent`.
+    /// Part of the runtime's name. Default `agent`, or its name under `agents`.
     #[schemars(pattern(r"^[A-Za-z][A-Za-z0-9_-]{0,47}$"))]
     #[schemars(extend("x-expected" = "up to 48 letters, digits, hyphens and underscores, starting with a letter"))]
     pub agent_name: Option<String>,
@@ -40,7 +42,7 @@ pub struct Backend {
     pub max_tokens: Option<u32>,
     pub guardrail: Option<Guardrail>,
     /// Let a user's token call a starter agent past the bridge and its limits. Default false,
-    /// unless `bridge.source` is set.
+    /// unless `bridge.source` is set. For an MCP server that is a gateway's target: past the gateway.
     pub direct_calls: Option<bool>,
     /// Variables for the agent: text, `{secret: ID}` or `{parameter: NAME}`.
     pub environment: BTreeMap<String, Variable>,
@@ -75,8 +77,17 @@ pub struct Backend {
 }
 
 impl Backend {
+    pub fn protocol(&self) -> Protocol {
+        self.protocol.unwrap_or_default()
+    }
+
     pub fn model(&self) -> &str {
         self.model.as_deref().unwrap_or(DEFAULT_MODEL)
+    }
+
+    /// An MCP server seldom does, unless it names one.
+    pub fn may_call_model(&self) -> bool {
+        self.protocol() != Protocol::Mcp || self.model.is_some()
     }
 
     pub fn traces(&self) -> bool {
@@ -123,6 +134,25 @@ pub enum Pattern {
 impl Pattern {
     pub fn name(self) -> &'static str {
         PATTERN_NAMES[self as usize]
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Protocol {
+    #[default]
+    Agui,
+    Http,
+    Mcp,
+    A2a,
+}
+
+impl Protocol {
+    pub const ALL: [Self; 4] = [Self::Agui, Self::Http, Self::Mcp, Self::A2a];
+
+    /// As the config spells it. AgentCore has the same word in capitals.
+    pub fn name(self) -> &'static str {
+        ["agui", "http", "mcp", "a2a"][self as usize]
     }
 }
 

@@ -79,7 +79,7 @@ pub fn load(file: &Path, environment: Option<&str>, paths: Paths) -> Result<Load
             let findings = rules::check(&candidate, folder).into_iter();
             let findings = findings
                 .chain(candidate.auth.check())
-                .chain(ignored::vpc_without_mode(&written));
+                .chain(ignored::vpc_without_mode(&candidate, &written));
             problems.extend(findings.filter_map(|finding| document.place(finding, key)));
         }
         if is_chosen {
@@ -238,6 +238,10 @@ fn typed(written: &Value) -> Result<Config> {
         .flatten()
     {
         *text = text.to_lowercase();
+    }
+    // The built-in page could talk to none of them.
+    if !config.has_chat_agent() && config.frontend.source.is_none() {
+        config.frontend.enabled.get_or_insert(false);
     }
     Ok(config)
 }

@@ -18,7 +18,7 @@ pub struct Local {
     pub model: Option<LocalModel>,
     /// Let Code Interpreter run the model's code on this machine, with no sandbox.
     pub run_code: bool,
-    /// Variables for the agent and the tools on this machine, over those of their `environment`.
+    /// Variables for the agents and the tools on this machine, over those of their `environment`.
     pub environment: BTreeMap<String, Variable>,
     /// For a secret or parameter that the config names, the variable of your shell that holds it.
     pub secrets: BTreeMap<String, String>,
@@ -73,6 +73,7 @@ impl Config {
             .flat_map(BTreeMap::values_mut);
         let tools = targets.filter(|target| target.is_built());
         let tools = tools.map(|target| &mut target.environment);
-        tools.chain([&mut self.backend.environment])
+        let agents = self.agents.values_mut().chain([&mut self.backend]);
+        tools.chain(agents.map(|agent| &mut agent.environment))
     }
 }

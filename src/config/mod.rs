@@ -1,11 +1,12 @@
 //! Text to a checked [`Config`], with errors that point at the line.
 
+mod agent;
 mod auth;
 mod backend;
 mod bridge;
 pub mod checks;
 mod conform;
-mod data_rules;
+
 mod frontend;
 mod gateway;
 mod limits;
@@ -24,7 +25,8 @@ mod variable;
 
 use std::path::{Path, PathBuf};
 
-pub use backend::{Backend, DeploymentType, NetworkMode, Pattern, PlatformVersion};
+pub use agent::{Agent, DEFAULT_AGENT, agent_section};
+pub use backend::{Backend, DeploymentType, NetworkMode, Pattern, PlatformVersion, Protocol};
 pub use load::{Loaded, Paths, load, schema};
 pub use roles::RoleName;
 pub use root::Config;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Roles {
-    /// For the agent's runtime.
+    /// For every agent's runtime.
     pub agent: Option<RoleName>,
     /// For the gateway.
     pub gateway: Option<RoleName>,

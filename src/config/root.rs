@@ -59,6 +59,8 @@ pub struct Config {
     pub roles: Roles,
     pub auth: Auth,
     pub backend: Backend,
+    /// More agents beside `backend`, each with its keys.
+    pub agents: BTreeMap<String, Backend>,
     pub memory: Memory,
     /// Tables and buckets for your own data. A workload uses those in its own `stores`.
     pub stores: BTreeMap<String, Store>,

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Statement, Variable};
 
-/// Exactly one of `source`, `function_arn`, `mcp_url` and `openapi`.
+/// Exactly one of `source`, `function_arn`, `mcp_url`, `openapi` and `agent`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Target {
@@ -44,6 +44,8 @@ pub struct Target {
     pub mcp_url: Option<String>,
     /// A file with an OpenAPI 3 description; each operation becomes a tool.
     pub openapi: Option<String>,
+    /// The name of an MCP server under `agents`.
+    pub agent: Option<String>,
     /// Send it the access token of the user who asks, in the header `X-User-Token`.
     pub pass_user: bool,
     pub api_key: Option<ApiKey>,
@@ -53,7 +55,13 @@ pub struct Target {
 impl Target {
     /// Whether corelift builds and deploys its function.
     pub fn is_built(&self) -> bool {
-        self.function_arn.is_none() && self.mcp_url.is_none() && self.openapi.is_none()
+        let elsewhere = [
+            &self.function_arn,
+            &self.mcp_url,
+            &self.openapi,
+            &self.agent,
+        ];
+        elsewhere.into_iter().all(Option::is_none)
     }
 
     pub fn handler(&self) -> &str {

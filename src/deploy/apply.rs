@@ -6,12 +6,12 @@ use std::time::Duration;
 use anyhow::Result;
 use tokio_util::sync::CancellationToken;
 
-use super::{Intent, Proposal, Session, source_files};
+use super::{Intent, Proposal, Session, in_words_of, source_files};
 use crate::build::{Artifacts, Pin};
 use crate::engine::lock::Claim;
 use crate::engine::{Apply, Builds, Hooks, Listener, Outcome, State};
 use crate::hint::problem;
-use crate::stack::address;
+use crate::stack::WorkloadId;
 
 const LEASE_VARIABLE: &str = "CORELIFT_LOCK_LEASE_SECONDS";
 /// Long enough to outlast a network's hiccup, and short enough to wait out after a crash.
@@ -31,15 +31,17 @@ impl Proposal {
                 ..Outcome::default()
             });
         }
-        if self
-            .uploads()
-            .any(|(resource, _)| resource == address::IMAGE.id())
-            && let Some(pin) = self
-                .pulled
-                .clone()
-                .or_else(|| deployed_base(&self.plan.state))
-        {
-            self.sources.hold_base(pin)?;
+        for (resource, _) in self.uploads() {
+            if let Some(agent) =
+                WorkloadId::owning(resource).filter(|it| it.image().id() == resource)
+                && let Some(pin) = self
+                    .pulled
+                    .get(&agent)
+                    .cloned()
+                    .or_else(|| deployed_base(&self.plan.state, resource))
+            {
+                self.sources.hold_base(&agent, pin)?;
+            }
         }
         let (new_sources, stopped) = (self.new_sources(), stop.clone());
         let stages = hooks.check_staged.is_some();
@@ -49,10 +51,14 @@ impl Proposal {
         let mut builds = Builds::new();
         for (resource, hash) in self.uploads() {
             let (builder, hash) = (self.sources.builder.clone(), hash.to_owned());
-            builds.insert(
-                resource.to_owned(),
-                Box::pin(async move { builder.get(&hash).await.map(drop) }),
-            );
+            let workload = WorkloadId::owning(resource);
+            let build = async move {
+                match (builder.get(&hash).await, workload) {
+                    (Err(error), Some(workload)) => Err(in_words_of(&workload, error)),
+                    (built, _) => built.map(drop),
+                }
+            };
+            builds.insert(resource.to_owned(), Box::pin(build));
         }
         let mut engine = session.engine();
         if self.untouched.is_none() {
@@ -79,12 +85,8 @@ impl Proposal {
     }
 }
 
-fn deployed_base(state: &State) -> Option<Pin> {
-    let output = |name| {
-        state
-            .output(address::IMAGE.id(), name)
-            .filter(|value| !value.is_empty())
-    };
+fn deployed_base(state: &State, image: &str) -> Option<Pin> {
+    let output = |name| state.output(image, name).filter(|value| !value.is_empty());
     Some(Pin {
         name: output("base_name")?.to_owned(),
         digest: output("base_digest")?.to_owned(),

@@ -1,5 +1,6 @@
 //! Changes a stack: joins config, builds, the graph, the engine and AWS. Knows nothing of terminals.
 
+mod agents;
 mod apply;
 mod checkout;
 mod deployed;
@@ -23,6 +24,7 @@ mod sources;
 mod tools;
 
 pub use crate::aws::{Place, SplitPolicy};
+pub use agents::in_words_of;
 pub use deployed::{Deployed, Login};
 pub use other_stacks::OtherStack;
 pub use project::{Location, Project};

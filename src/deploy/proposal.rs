@@ -19,7 +19,7 @@ use crate::stack::{self, Slot, WorkloadId, address};
 pub struct Selection {
     pub skip_frontend: bool,
     pub skip_backend: bool,
-    /// Move the agent to its base image's newest digest.
+    /// Move each agent to its base image's newest digest.
     pub pull: bool,
     /// Stage nothing and make no release: each change serves at once, as under `dev`.
     #[serde(skip)]
@@ -95,8 +95,8 @@ pub struct Proposal {
     pub(super) untouched: Option<BTreeSet<String>>,
     pub(super) snapshot: Snapshot,
     pub(super) facts: Facts,
-    /// The base image that `--pull` moves to.
-    pub(super) pulled: Option<Pin>,
+    /// The base image that `--pull` moves each agent to.
+    pub(super) pulled: BTreeMap<WorkloadId, Pin>,
     /// The hashes of sources that are not to be deployed.
     left_out: Vec<String>,
 }
@@ -132,11 +132,11 @@ impl Proposal {
             }));
         proposal.unreadable = unreadable;
         if intent.selection().pull {
-            let newest = proposal.sources.newest_base().await?;
-            let current = observed
-                .get(address::IMAGE.id())
-                .and_then(|image| image.outputs.get("base_digest"));
-            proposal.pulled = newest.filter(|pin| Some(&pin.digest) != current);
+            proposal.pulled = proposal.sources.newest_bases().await?;
+            proposal.pulled.retain(|agent, newest| {
+                let image = observed.get(agent.image().id());
+                image.and_then(|it| it.outputs.get("base_digest")) != Some(&newest.digest)
+            });
         }
         proposal.decide(observed)?;
         Ok(proposal)
@@ -165,12 +165,16 @@ impl Proposal {
     fn draft(project: Project, place: Place, intent: Intent) -> Result<Self> {
         let mut sources = Sources::read(&project, &place, &intent.selection())?;
         let slots = &mut sources.inputs.slots;
+        let agents = || project.config().agents().map(WorkloadId::from);
         match intent {
-            Intent::Deploy(selection) => {
-                slots.chosen = (!selection.in_place).then_some(Slot::FIRST)
-            }
+            Intent::Deploy(selection) if selection.in_place => {}
+            Intent::Deploy(_) => slots.chosen.extend(agents().map(Slot::first)),
             // Each is looked for, in case the state has lost it.
-            _ => slots.held = Slot::all().map(|slot| (slot, String::new())).collect(),
+            _ => slots.held.extend(
+                agents()
+                    .flat_map(Slot::all)
+                    .map(|slot| (slot, String::new())),
+            ),
         }
         let graph = stack::graph(project.config(), &project.names, &place, &sources.inputs)?;
         Ok(Self::unplanned(project, place, intent, sources, graph))
@@ -213,7 +217,7 @@ impl Proposal {
             unreadable: BTreeMap::new(),
             snapshot: Snapshot::default(),
             facts: Facts::default(),
-            pulled: None,
+            pulled: BTreeMap::new(),
             left_out: Vec::new(),
         }
     }
@@ -228,9 +232,9 @@ impl Proposal {
                 forced: self
                     .pulled
                     .iter()
-                    .map(|pin| {
+                    .map(|(agent, pin)| {
                         (
-                            address::IMAGE.id().to_owned(),
+                            agent.image().id().to_owned(),
                             format!("{} is now {}", pin.name, pin.digest),
                         )
                     })

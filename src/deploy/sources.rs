@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::{Project, Selection};
+use super::{Project, Selection, in_words_of};
 use crate::aws::Place;
 use crate::build::{self, Builder, CodeSource, Packaging, Pin, Planned, Recipe};
-use crate::config::{self, Backend, DeploymentType, Pattern, Variable};
+use crate::config::{self, Agent, Backend, DeploymentType, Pattern, Protocol, Variable};
 use crate::engine::step;
 use crate::stack::{self, Code, Inputs, TargetInput, Workload, WorkloadId, WorkloadSettings};
 
@@ -18,7 +18,7 @@ pub struct Sources {
     pub(super) inputs: Inputs,
     pub parts: BTreeMap<WorkloadId, Planned>,
     pub warnings: Vec<String>,
-    agent: Option<Recipe>,
+    agents: BTreeMap<WorkloadId, Recipe>,
 }
 
 /// Inputs for a graph whose artifacts do not matter, so that no source has to be there.
@@ -79,7 +79,7 @@ impl Sources {
             inputs: unread(project, place),
             parts: BTreeMap::new(),
             warnings: project.loaded.warnings.clone(),
-            agent: None,
+            agents: BTreeMap::new(),
         };
         if !selection.skip_backend {
             for (name, input) in &mut sources.inputs.targets {
@@ -88,11 +88,17 @@ impl Sources {
             }
         }
         for workload in built(project, place).filter(|it| !selection.skips(Some(&it.id))) {
-            sources.add(project, &workload)?;
+            sources
+                .add(project, &workload)
+                .map_err(|error| in_words_of(&workload.id, error))?;
         }
-        if !selection.skip_backend {
-            sources.warnings.extend(other_framework(project));
-            sources.warnings.extend(plain_secrets(project));
+        for agent in project
+            .config()
+            .agents()
+            .filter(|_| !selection.skip_backend)
+        {
+            sources.warnings.extend(other_framework(project, agent));
+            sources.warnings.extend(plain_secrets(agent));
         }
         Ok(sources)
     }
@@ -102,17 +108,19 @@ impl Sources {
         (self.parts.values().flat_map(|part| part.folders.clone())).collect()
     }
 
-    /// What the name of the agent's base image points to now.
-    pub(super) async fn newest_base(&self) -> Result<Option<Pin>> {
-        match self.parts.get(&WorkloadId::Agent) {
-            Some(agent) => self.builder.resolve_base(&agent.hash).await,
-            None => Ok(None),
-        }
+    /// What the name of each agent's base image points to now.
+    pub(super) async fn newest_bases(&self) -> Result<BTreeMap<WorkloadId, Pin>> {
+        let resolve = async |agent: &WorkloadId| {
+            let pin = self.builder.resolve_base(&self.parts[agent].hash).await?;
+            anyhow::Ok(pin.map(|pin| (agent.clone(), pin)))
+        };
+        let pins = futures::future::try_join_all(self.agents.keys().map(resolve)).await?;
+        Ok(pins.into_iter().flatten().collect())
     }
 
-    /// Makes the agent's build use this base, whatever its name points to now.
-    pub(super) fn hold_base(&self, held: Pin) -> Result<()> {
-        let mut recipe = self.agent.clone();
+    /// Makes an agent's build use this base, whatever its name points to now.
+    pub(super) fn hold_base(&self, agent: &WorkloadId, held: Pin) -> Result<()> {
+        let mut recipe = self.agents.get(agent).cloned();
         if let Some(
             Recipe::ReadyImage { pin, .. }
             | Recipe::Agent(build::AgentRecipe {
@@ -141,8 +149,8 @@ impl Sources {
             runtime: runtime.unwrap_or_default(),
             entry_point: planned.entry_point.clone(),
         };
-        if workload.id == WorkloadId::Agent {
-            self.agent = Some(recipe);
+        if workload.id.agent_name().is_some() {
+            self.agents.insert(workload.id.clone(), recipe);
         }
         self.warnings.extend(planned.warnings.iter().cloned());
         self.inputs.code.insert(workload.id.clone(), code);
@@ -229,20 +237,22 @@ fn agent_recipe(project: &Project, backend: &Backend) -> Recipe {
     })
 }
 
-/// `backend.source` wins over `backend.pattern`, which surprises whoever changes only the pattern.
-fn other_framework(project: &Project) -> Option<String> {
-    let backend = &project.config().backend;
+/// `source` wins over `pattern`, which surprises whoever changes only the pattern.
+fn other_framework(project: &Project, agent: Agent) -> Option<String> {
+    let backend = agent.settings;
     let folder = backend
         .source
         .as_ref()
-        .filter(|_| backend.pattern != Pattern::Custom)?;
+        .filter(|_| backend.pattern != Pattern::Custom && agent.speaks(Protocol::Agui))?;
     let framework = agent_template(backend.pattern).strip_prefix("agents/")?;
     let requirements = config::tools::read(&path(project, folder).join("requirements.txt")).ok()?;
     (!requirements.to_lowercase().contains(framework)).then(|| {
         format!(
             "the agent in `{folder}` is deployed, and it does not use {framework}: remove \
-             `backend.source` for the built-in `{}`, or set `backend.pattern: custom`",
-            backend.pattern.name()
+             `{}` for the built-in `{}`, or set `{}: custom`",
+            agent.key("source"),
+            backend.pattern.name(),
+            agent.key("pattern")
         )
     })
 }
@@ -253,10 +263,12 @@ fn looks_sensitive(variable: &str) -> bool {
     variable.to_uppercase().split('_').any(is_sensitive)
 }
 
-fn plain_secrets(project: &Project) -> impl Iterator<Item = String> {
-    project.config().backend.environment.iter()
+fn plain_secrets(agent: Agent) -> impl Iterator<Item = String> {
+    let key = agent.key("environment");
+    let variables = agent.settings.environment.iter();
+    variables
         .filter(|(name, value)| matches!(value, Variable::Text(_)) && looks_sensitive(name))
-        .map(|(name, _)| {
-            format!("`backend.environment.{name}` looks like a secret in plain text: write `{{secret: ID}}` in its place")
+        .map(move |(name, _)| {
+            format!("`{key}.{name}` looks like a secret in plain text: write `{{secret: ID}}` in its place")
         })
 }

@@ -22,7 +22,7 @@ pub(super) fn describe(
     builder: &Builder,
 ) -> Result<Vec<String>> {
     let target = &input.config;
-    if target.mcp_url.is_some() {
+    if target.mcp_url.is_some() || target.agent.is_some() {
         return Ok(Vec::new());
     }
     if let Some(file) = &target.openapi {

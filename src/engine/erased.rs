@@ -49,14 +49,21 @@ pub(super) fn find<'a, C>(kinds: &'a [KindOps<C>], name: &str) -> Result<&'a Kin
     })
 }
 
+impl super::Node {
+    /// The hash of what its spec builds now.
+    pub fn built_by<C>(&self, kinds: &[KindOps<C>]) -> Option<String> {
+        artifact(kinds, self.kind, &self.spec)
+    }
+}
+
+fn artifact<C>(kinds: &[KindOps<C>], kind: &str, spec: &Value) -> Option<String> {
+    find(kinds, kind).ok()?.run.artifact(spec).ok()?
+}
+
 impl super::Record {
     /// The hash of the artifact that it holds.
     pub fn artifact<C>(&self, kinds: &[KindOps<C>]) -> Option<String> {
-        find(kinds, &self.kind)
-            .ok()?
-            .run
-            .artifact(&self.spec)
-            .ok()?
+        artifact(kinds, &self.kind, &self.spec)
     }
 }
 

@@ -3,12 +3,13 @@
 use std::path::Path;
 
 use anyhow::{Result, anyhow};
+use itertools::Itertools;
 use serde::Serialize;
 
 use crate::aws::calls;
 use crate::build::Prerequisite;
-use crate::config::{NetworkMode, Paths};
-use crate::deploy::{Location, Project, Selection, Session, Sources};
+use crate::config::{Agent, NetworkMode, Paths};
+use crate::deploy::{Location, Project, Selection, Session, Sources, in_words_of};
 use crate::hint::{Explanation, explain, problem};
 use crate::stack::secret_uses;
 use crate::starter;
@@ -49,6 +50,13 @@ impl Findings {
 
     fn require(&mut self, name: &'static str, result: Result<String>) {
         self.add(name, Verdict::Failed, result);
+    }
+
+    fn require_of(&mut self, agent: Agent, name: &'static str, result: Result<String>) {
+        self.require(
+            name,
+            result.map_err(|error| in_words_of(&agent.into(), error)),
+        );
     }
 
     /// Records a check whose value the later ones need.
@@ -126,9 +134,13 @@ pub async fn examine(file: &Path, location: Location) -> Vec<Finding> {
 }
 
 async fn examine_account(session: &Session, findings: &mut Findings) {
-    let (aws, backend) = (&session.aws, &session.project.config().backend);
-    let model = calls::model_access(aws, backend.model()).await;
-    findings.require("model access", model.map(|()| backend.model().to_owned()));
+    let (aws, agents) = (&session.aws, session.project.config().agents());
+    let callers = agents.clone().filter(|it| it.settings.may_call_model());
+    for agent in callers.unique_by(|it| it.settings.model()) {
+        let model = agent.settings.model();
+        let access = calls::model_access(aws, model).await;
+        findings.require_of(agent, "model access", access.map(|()| model.to_owned()));
+    }
 
     match session.require_secrets().await {
         Err(error) => findings.require("secrets", Err(error)),
@@ -168,24 +180,27 @@ async fn examine_account(session: &Session, findings: &mut Findings) {
         ),
     }
 
-    if let (NetworkMode::Vpc, Some(vpc_id)) = (backend.network_mode, &backend.vpc.vpc_id) {
-        let checked = calls::check_subnets(
-            aws,
-            vpc_id,
-            &backend.vpc.subnet_ids,
-            &backend.vpc.security_group_ids,
-        );
-        findings.require(
-            "subnets",
-            checked.await.map(|()| format!("usable, in {vpc_id}")),
-        );
+    for agent in agents.clone() {
+        let vpc = &agent.settings.vpc;
+        if let (NetworkMode::Vpc, Some(id)) = (agent.settings.network_mode, &vpc.vpc_id) {
+            let checked =
+                calls::check_subnets(aws, id, &vpc.subnet_ids, &vpc.security_group_ids).await;
+            findings.require_of(
+                agent,
+                "subnets",
+                checked.map(|()| format!("usable, in {id}")),
+            );
+        }
     }
-    if backend.traces() {
+    if let Some(agent) = agents.clone().find(|it| it.settings.traces()) {
         let result = match calls::transaction_search_enabled(aws).await {
             Ok(true) => Ok("Transaction Search is on".to_owned()),
             Ok(false) => Err(problem(
                 "Transaction Search is off, so the agent's traces will not show",
-                "turn it on once per region in CloudWatch's settings, or set `backend.tracing: false`",
+                format!(
+                    "turn it on once per region in CloudWatch's settings, or set `{}: false`",
+                    agent.key("tracing")
+                ),
             )),
             Err(error) => Err(error.context("Transaction Search could not be checked")),
         };

@@ -9,22 +9,24 @@ use crate::engine::Kind;
 use crate::stack::WorkloadId;
 
 /// The workloads that write logs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum LogSource {
-    Agent,
+    Agents,
+    Agent(String),
     Bridge,
     Tools,
 }
 
 impl LogSource {
-    pub const ALL: [Self; 3] = [Self::Agent, Self::Bridge, Self::Tools];
+    pub const ALL: [Self; 3] = [Self::Agents, Self::Bridge, Self::Tools];
 
-    fn of(workload: &WorkloadId) -> Option<Self> {
-        match workload {
-            WorkloadId::Agent => Some(Self::Agent),
-            WorkloadId::Bridge => Some(Self::Bridge),
-            WorkloadId::Tool(_) => Some(Self::Tools),
-            WorkloadId::Site => None,
+    fn covers(&self, workload: &WorkloadId) -> bool {
+        match (self, workload) {
+            (Self::Agent(wanted), WorkloadId::Agent(name)) => wanted == name,
+            (Self::Agents, WorkloadId::Agent(_))
+            | (Self::Bridge, WorkloadId::Bridge)
+            | (Self::Tools, WorkloadId::Tool(_)) => true,
+            _ => false,
         }
     }
 }
@@ -38,7 +40,7 @@ impl Deployed {
             .filter_map(|(id, record)| {
                 Some((record.outputs.get("name")?.clone(), WorkloadId::owning(id)?))
             })
-            .filter(|(_, writer)| LogSource::of(writer).is_some_and(|it| sources.contains(&it)))
+            .filter(|(_, writer)| sources.iter().any(|it| it.covers(writer)))
             .collect()
     }
 

@@ -142,7 +142,13 @@ impl Status {
                 && release.iter().all(LiveRelease::is_well),
             release,
             traces_url: console
-                .filter(|_| session.project.config().backend.traces())
+                .filter(|_| {
+                    session
+                        .project
+                        .config()
+                        .agents()
+                        .any(|it| it.settings.traces())
+                })
                 .map(aws::traces_link),
             resources,
             versions,

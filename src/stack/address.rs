@@ -5,6 +5,7 @@
 use std::borrow::Cow;
 
 use super::WorkloadId;
+use crate::config::DEFAULT_AGENT;
 
 pub const BUCKET: Address = Address::fixed(Part::Bucket, "bucket");
 pub const POOL: Address = Address::fixed(Part::SignIn, "auth.pool");
@@ -15,8 +16,7 @@ pub const GATEWAY_CLIENT: Address = Address::fixed(Part::SignIn, "auth.gateway_c
 pub const OPERATOR_CLIENT: Address = Address::fixed(Part::SignIn, "auth.operator_client");
 pub const MEMORY: Address = Address::fixed(Part::Memory, "memory");
 pub const GATEWAY: Address = Address::fixed(Part::Gateway, "gateway");
-pub const IMAGE: Address = Address::fixed(Part::Workload(WorkloadId::Agent), "agent.image");
-pub const RUNTIME: Address = Address::fixed(Part::Workload(WorkloadId::Agent), "agent.runtime");
+
 pub const API: Address = Address::fixed(Part::Workload(WorkloadId::Bridge), "bridge.api");
 pub const BRIDGE_FUNCTION: Address =
     Address::fixed(Part::Workload(WorkloadId::Bridge), "bridge.function");
@@ -60,7 +60,8 @@ impl Part {
             Self::Parameters => "parameter".into(),
             Self::Secrets => "secret".into(),
             Self::Stores => "store".into(),
-            Self::Workload(WorkloadId::Agent) => "agent".into(),
+            Self::Workload(WorkloadId::Agent(name)) if name == DEFAULT_AGENT => "agent".into(),
+            Self::Workload(WorkloadId::Agent(name)) => format!("agents.{name}"),
             Self::Workload(WorkloadId::Tool(name)) => format!("tool.{name}"),
             Self::Workload(WorkloadId::Bridge) => "bridge".into(),
             Self::Workload(WorkloadId::Site) => "frontend".into(),
@@ -91,7 +92,8 @@ impl Address {
             "parameter" => Part::Parameters,
             "secret" => Part::Secrets,
             "store" => Part::Stores,
-            "agent" => Part::Workload(WorkloadId::Agent),
+            "agent" => Part::Workload(WorkloadId::default_agent()),
+            "agents" => Part::Workload(WorkloadId::Agent(words.next()?.to_owned())),
             "tool" => Part::Workload(WorkloadId::Tool(words.next()?.to_owned())),
             "bridge" => Part::Workload(WorkloadId::Bridge),
             "frontend" => Part::Workload(WorkloadId::Site),
@@ -133,6 +135,21 @@ impl WorkloadId {
         Address { part, id }
     }
 
+    /// An agent's.
+    pub fn runtime(&self) -> Address {
+        self.address().child("runtime")
+    }
+
+    /// An agent's, unless it is a zip or a finished image.
+    pub fn image(&self) -> Address {
+        self.address().child("image")
+    }
+
+    /// The parameter from which other agents read an agent's URL.
+    pub fn url_parameter(&self) -> Address {
+        self.address().child("url")
+    }
+
     /// The workload that the resource with this id belongs to.
     pub fn owning(id: &str) -> Option<Self> {
         match Address::of(id)?.part {
@@ -150,8 +167,21 @@ mod tests {
     fn an_address_is_read_back_from_its_id() {
         let tool = WorkloadId::Tool("agent".into()).address().child("function");
         assert_eq!(tool.id(), "tool.agent.function");
-        let others = [tool, Part::Parameters.resource("gateway_url")];
-        let fixed = [BUCKET, POOL, MEMORY, GATEWAY, IMAGE, RUNTIME, SITE];
+        let (backend, named) = (
+            WorkloadId::default_agent().runtime(),
+            WorkloadId::Agent("bridge".into()).image(),
+        );
+        assert_eq!(
+            [backend.id(), named.id()],
+            ["agent.runtime", "agents.bridge.image"]
+        );
+        let others = [
+            tool,
+            backend,
+            named,
+            Part::Parameters.resource("gateway_url"),
+        ];
+        let fixed = [BUCKET, POOL, MEMORY, GATEWAY, SITE];
         for address in fixed.into_iter().chain(others) {
             assert_eq!(Address::of(address.id()), Some(address));
         }

@@ -1,4 +1,4 @@
-//! What the agent's role may do.
+//! What an agent's role may do.
 
 use serde_json::{Value, json};
 
@@ -7,6 +7,7 @@ use super::gateway::MACHINE_SECRET;
 use super::iam::{WORKLOAD_TOKEN_ACTIONS, allow, extra};
 use super::providers::ProviderKind;
 use crate::aws::SecretId;
+use crate::config::{Agent, Backend};
 use crate::engine::reference::Handle;
 
 /// What the id of a cross-region inference profile starts with.
@@ -20,20 +21,24 @@ impl Stack<'_> {
     /// `runtime` holds the names that the runtime may have.
     pub(super) fn agent_statements(
         &self,
+        agent: Agent,
         runtime: &[String],
         memory: Option<&Handle>,
     ) -> Vec<Value> {
+        let backend = agent.settings;
         let provider = self.provider_arn(ProviderKind::Oauth, &self.names.gateway_provider());
         let mut statements = self.write_logs(runtime);
-        statements.extend(self.export_traces(runtime));
-        statements.extend(self.call_model());
-        statements.extend(self.apply_guardrail());
-        statements.extend(memory.map(|memory| self.use_memory(memory)));
+        if backend.traces() {
+            statements.extend(self.export_traces(runtime));
+        }
+        statements.extend(self.call_model(backend));
+        statements.extend(self.apply_guardrail(backend));
+        statements.extend(memory.map(|memory| use_memory(backend, memory)));
         statements.push(allow(&WORKLOAD_TOKEN_ACTIONS, self.identity_arns(runtime)));
         statements.extend(self.use_providers(runtime, ProviderKind::Oauth, &[provider]));
-        statements.extend(self.read_settings());
+        statements.extend(self.read_settings(agent));
         statements.push(self.run_code());
-        statements.extend(extra(&self.config.backend.iam_statements));
+        statements.extend(extra(&backend.iam_statements));
         statements
     }
 
@@ -60,9 +65,6 @@ impl Stack<'_> {
     }
 
     fn export_traces(&self, runtime: &[String]) -> Vec<Value> {
-        if !self.config.backend.traces() {
-            return Vec::new();
-        }
         let actions = [
             "xray:PutTraceSegments",
             "xray:PutTelemetryRecords",
@@ -80,7 +82,7 @@ impl Stack<'_> {
         vec![allow(&actions, anything()), metrics, spans]
     }
 
-    fn call_model(&self) -> [Value; 2] {
+    fn call_model(&self, backend: &Backend) -> [Value; 2] {
         let actions = [
             "bedrock:InvokeModel",
             "bedrock:InvokeModelWithResponseStream",
@@ -93,11 +95,11 @@ impl Stack<'_> {
         let mut subscribe = allow(&subscribe, anything());
         subscribe["Condition"] =
             json!({"StringEquals": {"aws:CalledViaLast": "bedrock.amazonaws.com"}});
-        [allow(&actions, self.model_arns()), subscribe]
+        [allow(&actions, self.model_arns(backend)), subscribe]
     }
 
-    fn apply_guardrail(&self) -> Option<Value> {
-        let id = &self.config.backend.guardrail.as_ref()?.id;
+    fn apply_guardrail(&self, backend: &Backend) -> Option<Value> {
+        let id = &backend.guardrail.as_ref()?.id;
         // A guardrail that works across regions does so through one of AWS's profiles.
         let (partition, account) = (&self.place.partition, &self.place.account);
         let profiles = format!("arn:{partition}:bedrock:*:{account}:guardrail-profile/*");
@@ -105,8 +107,7 @@ impl Stack<'_> {
         Some(allow(&["bedrock:ApplyGuardrail"], [guardrail, profiles]))
     }
 
-    fn model_arns(&self) -> Vec<String> {
-        let backend = &self.config.backend;
+    fn model_arns(&self, backend: &Backend) -> Vec<String> {
         // A profile sends calls to other regions, and a global one to no region; `*` covers both.
         let model = |region: &str, id: &str| {
             format!(
@@ -138,29 +139,10 @@ impl Stack<'_> {
         }
     }
 
-    fn use_memory(&self, memory: &Handle) -> Value {
-        let backend = &self.config.backend;
-        let mut actions = vec![
-            "bedrock-agentcore:CreateEvent",
-            "bedrock-agentcore:ListEvents",
-        ];
-        if backend.use_long_term_memory {
-            actions.push("bedrock-agentcore:RetrieveMemoryRecords");
-        }
-        // The frameworks' own session managers edit an event by deleting it.
-        if backend.is_own_code() {
-            actions.extend([
-                "bedrock-agentcore:GetEvent",
-                "bedrock-agentcore:DeleteEvent",
-            ]);
-        }
-        allow(&actions, [memory.get("arn")])
-    }
-
-    fn read_settings(&self) -> Vec<Value> {
+    fn read_settings(&self, agent: Agent) -> Vec<Value> {
         let parameters = SecretId::Parameter(self.names.path("*")).arns(self.place);
         let mut statements = vec![allow(&["ssm:GetParameter"], parameters)];
-        if self.config.backend.is_own_code() || self.only_for_the_bridge() {
+        if agent.settings.is_own_code() || self.only_for_the_bridge(agent) {
             let secret = SecretId::Secret(self.names.path(MACHINE_SECRET)).arns(self.place);
             statements.push(allow(&["secretsmanager:GetSecretValue"], secret));
         }
@@ -179,4 +161,22 @@ impl Stack<'_> {
         );
         allow(&actions, [built_in])
     }
+}
+
+fn use_memory(backend: &Backend, memory: &Handle) -> Value {
+    let mut actions = vec![
+        "bedrock-agentcore:CreateEvent",
+        "bedrock-agentcore:ListEvents",
+    ];
+    if backend.use_long_term_memory {
+        actions.push("bedrock-agentcore:RetrieveMemoryRecords");
+    }
+    // The frameworks' own session managers edit an event by deleting it.
+    if backend.is_own_code() {
+        actions.extend([
+            "bedrock-agentcore:GetEvent",
+            "bedrock-agentcore:DeleteEvent",
+        ]);
+    }
+    allow(&actions, [memory.get("arn")])
 }

@@ -16,6 +16,7 @@ pub(super) struct Auth {
     pub pool: Handle,
     pub domain: Handle,
     pub gateway_client: Handle,
+    pub gateway_scopes: Vec<String>,
     pub sign_in: SignIn,
 }
 
@@ -64,7 +65,8 @@ impl Stack<'_> {
         let server = self.add(Part::SignIn.resource("resource_server"), server)?;
         let scope = |name| format!("{}/{name}", server.get("identifier"));
         let machine = |name, scopes| AppClient::machine(pool_id(), self.names.of(name), scopes);
-        let gateway_client = machine("gateway", vec![scope("read"), scope("write")]);
+        let gateway_scopes = vec![scope("read"), scope("write")];
+        let gateway_client = machine("gateway", gateway_scopes.clone());
         let operator_client = machine("operator", vec![scope("operate")]);
 
         if let Some(email) = self.config.admin_user_email.clone() {
@@ -91,6 +93,7 @@ impl Stack<'_> {
             pool,
             domain,
             gateway_client,
+            gateway_scopes,
             sign_in,
         })
     }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Stack, WorkloadId};
+use super::Stack;
 use crate::aws::regions;
 use crate::config::DeploymentType;
 use crate::hint::problem;
@@ -22,16 +22,20 @@ impl Stack<'_> {
                 "set `frontend.enabled: false` and name your own site in `bridge.allowed_origins`, or use another region",
             ));
         }
-        if self.config.backend.deployment_type == DeploymentType::Zip
-            && let Some(code) = self.inputs.code.get(&WorkloadId::Agent)
-            && let Some((_, version)) = RETIRED_RUNTIMES
-                .iter()
-                .find(|(name, _)| *name == code.runtime)
-        {
-            return Err(problem(
-                format!("AgentCore has retired Python {version} for a zip"),
-                "set `backend.python_version` to 3.12 or later, or `backend.deployment_type: docker`",
-            ));
+        for agent in self.config.agents() {
+            if agent.settings.deployment_type == DeploymentType::Zip
+                && let Some(code) = self.inputs.code.get(&agent.into())
+                && let Some((_, version)) = RETIRED_RUNTIMES
+                    .iter()
+                    .find(|(name, _)| *name == code.runtime)
+            {
+                let (python, packaging) =
+                    (agent.key("python_version"), agent.key("deployment_type"));
+                return Err(problem(
+                    format!("AgentCore has retired Python {version} for a zip"),
+                    format!("set `{python}` to 3.12 or later, or `{packaging}: docker`"),
+                ));
+            }
         }
         Ok(())
     }

@@ -2,11 +2,12 @@
 
 use anyhow::Result;
 
+use super::agent::Surroundings;
 use super::frontend::Site;
 use super::gateway::MACHINE_SECRET;
 use super::iam::{RoleRequest, allow};
 use super::lambda::Lambda;
-use super::sign_in::SignIn;
+
 use super::{DEV_PORT, Stack, WorkloadId, address};
 use crate::aws::{Permission, RestApi, Schedule, Table, TableProtection};
 use crate::engine::reference::Handle;
@@ -32,14 +33,13 @@ const MEMORY_ACTIONS: [&str; 4] = [
 
 impl Stack<'_> {
     /// Gives the URL that a CopilotKit frontend takes.
-    pub(super) fn bridge(
-        &mut self,
-        sign_in: &SignIn,
-        bucket: &Handle,
-        to_agent: Vec<(&'static str, String)>,
-        memory: Option<&Handle>,
-        site: Option<&Site>,
-    ) -> Result<String> {
+    pub(super) fn bridge(&mut self, around: &Surroundings, site: Option<&Site>) -> Result<String> {
+        let Surroundings {
+            bucket,
+            sign_in,
+            memory,
+            ..
+        } = around;
         let (settings, limits) = (&self.config.bridge, &self.config.limits);
         let mut tags = self.tags();
         tags.insert(
@@ -64,8 +64,6 @@ impl Stack<'_> {
         }
         let mut environment = vec![
             ("TABLE_NAME", table.get("name")),
-            ("COGNITO_ISSUER", sign_in.issuer.clone()),
-            ("COGNITO_CLIENT_IDS", sign_in.callers().join(",")),
             ("ALLOWED_ORIGINS", origins.join(",")),
             ("RETENTION_DAYS", settings.retention_days.to_string()),
             ("CONCURRENT_RUNS", limits.concurrent_runs.to_string()),
@@ -86,7 +84,8 @@ impl Stack<'_> {
             environment.push(("BRIDGE_KEY_SECRET", name));
             statements.push(allow(&["secretsmanager:GetSecretValue"], [arn]));
         }
-        environment.extend(to_agent);
+        environment.extend(sign_in.token_variables());
+        environment.extend(self.bridge_routes()?);
         let lambda = Lambda {
             workload: &BRIDGE,
             handler: "index.handler",

@@ -1,17 +1,15 @@
-//! The agent's named endpoints. DEFAULT follows every update, so users are never sent there.
+//! An agent's named endpoints. DEFAULT follows every update, so users are never sent there.
 //!
 //! A slot is an endpoint that holds one version for as long as a kept release names it. One that
 //! serves users therefore never moves, and a rollback has only the bridge's alias to move.
 
-use std::collections::BTreeMap;
-use std::fmt;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
 use super::{Address, Stack, WorkloadId};
-use crate::aws::RuntimeEndpoint;
+use crate::aws::{Parameter, RuntimeEndpoint};
+use crate::config::Agent;
 use crate::engine::reference::Handle;
 
 /// The endpoint, and the functions' alias, that has the live release.
@@ -19,43 +17,44 @@ pub const LIVE: &str = "live";
 /// With `live` and DEFAULT, AWS's quota of ten. Five kept releases and a candidate use six.
 const SLOTS: u8 = 8;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Slot(u8);
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Slot {
+    pub agent: WorkloadId,
+    number: u8,
+}
 
 impl Slot {
-    pub const FIRST: Self = Self(1);
-
-    pub fn all() -> impl Iterator<Item = Self> {
-        (1..=SLOTS).map(Self)
+    pub fn first(agent: WorkloadId) -> Self {
+        Self { agent, number: 1 }
     }
 
-    pub fn address(self, agent: &WorkloadId) -> Address {
-        endpoint_address(agent, &self.to_string())
+    pub fn all(agent: WorkloadId) -> impl Iterator<Item = Self> {
+        (1..=SLOTS).map(move |number| Self {
+            agent: agent.clone(),
+            number,
+        })
+    }
+
+    /// On AWS.
+    pub fn name(&self) -> String {
+        format!("slot_{}", self.number)
+    }
+
+    pub fn address(&self) -> Address {
+        endpoint_address(&self.agent, &self.name())
     }
 
     /// The slot that the resource with this id is, or serves.
     pub fn owning(id: &str) -> Option<Self> {
-        let agent = WorkloadId::owning(id)?;
-        Self::all().find(|slot| slot.address(&agent).contains(id))
-    }
-
-    /// The slot that an invocation's URL names.
-    pub fn in_url(url: &str) -> Option<Self> {
-        Self::all().find(|slot| url.ends_with(&format!("={slot}")))
-    }
-}
-
-/// Its name on AWS.
-impl fmt::Display for Slot {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "slot_{}", self.0)
+        Self::all(WorkloadId::owning(id)?).find(|slot| slot.address().contains(id))
     }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Slots {
-    /// Where this release's agent goes. `None` releases nothing: every change serves at once.
-    pub chosen: Option<Slot>,
+    /// Where each of this release's agents goes. With none, nothing is released: every change
+    /// serves at once.
+    pub chosen: BTreeSet<Slot>,
     /// The slots that exist, each with the version that it keeps.
     pub held: BTreeMap<Slot, String>,
 }
@@ -64,63 +63,65 @@ pub fn endpoint_address(agent: &WorkloadId, name: &str) -> Address {
     agent.address().child("endpoint").child(name)
 }
 
-impl Stack<'_> {
-    /// Gives the variables that lead the bridge to this release's agent.
-    pub(super) fn endpoints(
-        &mut self,
-        agent: &WorkloadId,
-        runtime: &Handle,
-    ) -> Result<Vec<(&'static str, String)>> {
-        let Slots { chosen, held } = &self.inputs.slots;
-        let url = |name: &str| format!("{}?qualifier={name}", runtime.get("invocations_url"));
-        for (slot, version) in held.iter().filter(|(slot, _)| Some(**slot) != *chosen) {
-            self.endpoint(agent, runtime, &slot.to_string(), version.clone())?;
-        }
-        self.endpoint(agent, runtime, LIVE, runtime.when_ready("version"))?;
-        self.output("agent_url", url(LIVE));
-        let Some(slot) = chosen.map(|slot| slot.to_string()) else {
-            // A session keeps the list of tools that it read, and a saved tool should show at once.
-            return Ok(vec![
-                (AGENT_URL, url("DEFAULT")),
-                (AGENT_VERSION, self.tools_digest()),
-            ]);
-        };
-        self.endpoint(agent, runtime, &slot, runtime.when_ready("version"))?;
-        // The bridge mixes the version into session ids, as a session keeps its old code.
-        Ok(vec![
-            (AGENT_URL, url(&slot)),
-            (AGENT_VERSION, runtime.get("version")),
-        ])
-    }
+/// Where this release has an agent.
+pub(super) struct Staged {
+    pub runtime: Handle,
+    /// Its name and its resource. `None` where nothing is released, and DEFAULT serves.
+    pub slot: Option<(String, Handle)>,
+}
 
-    fn tools_digest(&self) -> String {
-        let mut digest = Sha256::new();
-        for (name, target) in &self.inputs.targets {
-            let offered = (name, &target.tools, &target.openapi, &target.config.mcp_url);
-            digest.update(format!("{offered:?}"));
+impl Staged {
+    pub fn endpoint_name(&self) -> &str {
+        self.slot.as_ref().map_or("DEFAULT", |(name, _)| name)
+    }
+}
+
+impl Stack<'_> {
+    pub(super) fn endpoints(&mut self, agent: Agent, runtime: Handle) -> Result<Staged> {
+        let (id, Slots { chosen, held }) = (WorkloadId::from(agent), &self.inputs.slots);
+        for (slot, version) in held {
+            if slot.agent == id && !chosen.contains(slot) {
+                self.endpoint(agent, &runtime, &slot.name(), version.clone())?;
+            }
         }
-        format!("dev-{}", hex::encode(&digest.finalize()[..4]))
+        let newest = runtime.when_ready("version");
+        let live = self.endpoint(agent, &runtime, LIVE, newest.clone())?;
+        let url = format!("{}?qualifier={LIVE}", runtime.get("invocations_url"));
+        self.output(&id.output("agent_url"), url.clone());
+        if !self.config.agents.is_empty() {
+            // A variable could not lead two agents to each other.
+            let parameter = Parameter {
+                name: self.names.path(&format!("agents/{}/url", agent.name)),
+                value: url,
+                tags: self.tags(),
+            };
+            let parameter = self.add(id.url_parameter(), parameter)?;
+            self.graph.order(&parameter, &live);
+        }
+        let mut slot = None;
+        if let Some(name) = chosen.iter().find(|it| it.agent == id).map(Slot::name) {
+            let endpoint = self.endpoint(agent, &runtime, &name, newest)?;
+            slot = Some((name, endpoint));
+        }
+        Ok(Staged { runtime, slot })
     }
 
     fn endpoint(
         &mut self,
-        agent: &WorkloadId,
+        agent: Agent,
         runtime: &Handle,
         name: &str,
         version: String,
-    ) -> Result<()> {
-        let address = endpoint_address(agent, name);
+    ) -> Result<Handle> {
+        let address = endpoint_address(&agent.into(), name);
         let endpoint = RuntimeEndpoint {
             runtime_id: runtime.get("id"),
             name: name.to_owned(),
             version,
         };
         let endpoint = self.add(address.clone(), endpoint)?;
-        self.deny_shells(&address, endpoint.when_ready("arn"))?;
+        self.deny_shells(agent, &address, endpoint.when_ready("arn"))?;
         self.log_group(&address, endpoint.get("log_group"), true)?;
-        Ok(())
+        Ok(endpoint)
     }
 }
-
-pub const AGENT_URL: &str = "AGENTCORE_AG_UI_URL";
-pub const AGENT_VERSION: &str = "RELEASE";

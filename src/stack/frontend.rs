@@ -3,9 +3,10 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::sign_in::SignIn;
+use super::agent::Surroundings;
 use super::{Stack, WorkloadId, address};
 use crate::aws::{AmplifyApp, AmplifyBranch, AmplifyDomain, SiteContent};
+use crate::config::DEFAULT_AGENT;
 use crate::engine::Phase;
 use crate::engine::reference::Handle;
 
@@ -64,11 +65,12 @@ impl Stack<'_> {
     pub(super) fn site_content(
         &mut self,
         site: &Site,
-        bucket: &Handle,
-        sign_in: &SignIn,
-        runtime: &Handle,
+        around: &Surroundings,
         bridge_url: String,
     ) -> Result<Handle> {
+        let Surroundings {
+            bucket, sign_in, ..
+        } = around;
         let home = format!("{}/", site.url);
         let owner = WorkloadId::Site.address();
         let zip = self.code_object(&owner, bucket, self.code(&WorkloadId::Site)?)?;
@@ -89,7 +91,7 @@ impl Stack<'_> {
                 "scope": "email openid profile",
                 "automaticSilentRenew": true,
                 "copilotKitRuntimeUrl": bridge_url,
-                "agentRuntimeArn": runtime.get("arn"),
+                "agentRuntimeArn": self.agents[DEFAULT_AGENT].runtime.get("arn"),
                 "awsRegion": self.place.region,
                 // Amplify applies an app's headers with the next upload, which a new name here causes.
                 "responseHeaders": AmplifyApp::security_header_names(),

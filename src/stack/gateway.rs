@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use super::agent::Surroundings;
 use super::auth::Auth;
 use super::iam::RoleRequest;
 use super::{Names, Part, Stack, address};
@@ -12,6 +13,16 @@ pub(super) const MACHINE_SECRET: &str = "machine_client_secret";
 
 const PARAMETERS: [&str; 3] = ["gateway_url", "cognito_provider", "machine_client_id"];
 
+/// A gateway, and what it reaches its targets with.
+pub(super) struct GatewayAccess {
+    pub gateway: Handle,
+    /// `None` for an existing role.
+    pub role: Option<Handle>,
+    /// Gives it a token with these `scopes`, for the stack's own MCP servers.
+    pub provider: Handle,
+    pub scopes: Vec<String>,
+}
+
 /// Whether the stack itself makes this secret or parameter.
 pub fn is_own_setting(names: &Names, id: &SecretId) -> bool {
     let mut own = PARAMETERS.iter().chain([&MACHINE_SECRET]);
@@ -19,8 +30,8 @@ pub fn is_own_setting(names: &Names, id: &SecretId) -> bool {
 }
 
 impl Stack<'_> {
-    /// Gives everything that an agent uses to reach its tools.
-    pub(super) fn gateway(&mut self, auth: &Auth, bucket: &Handle) -> Result<Vec<Handle>> {
+    /// Adds to the `services` everything that an agent uses to reach its tools.
+    pub(super) fn gateway(&mut self, auth: &Auth, around: &mut Surroundings) -> Result<()> {
         let role = self.role(RoleRequest {
             owner: &address::GATEWAY,
             existing: self.config.roles.gateway.as_ref(),
@@ -41,7 +52,6 @@ impl Stack<'_> {
         };
         let gateway = self.add(address::GATEWAY, gateway)?;
         self.output("gateway_url", gateway.get("url"));
-        let mut used = self.targets(&gateway, role.handle.as_ref(), &auth.sign_in, bucket)?;
 
         let secret = ClientSecretCopy {
             name: self.names.path(MACHINE_SECRET),
@@ -61,7 +71,7 @@ impl Stack<'_> {
         let provider = self.add(address::GATEWAY.child("provider"), provider)?;
         // Until the pool has a domain, its discovery document names no token endpoint that works.
         self.graph.order(&provider, &auth.domain);
-        used.extend([secret, provider]);
+        around.services.extend([secret, provider.clone()]);
 
         let login_url = self
             .place
@@ -75,8 +85,22 @@ impl Stack<'_> {
                 value,
                 tags: self.tags(),
             };
-            used.push(self.add(Part::Parameters.resource(name), parameter)?);
+            around
+                .services
+                .push(self.add(Part::Parameters.resource(name), parameter)?);
         }
-        Ok(used)
+
+        // A target lists an MCP server's tools, so that server cannot wait for the targets.
+        let config = self.config;
+        self.agents(around, |agent| config.is_target(agent))?;
+        let access = GatewayAccess {
+            gateway,
+            role: role.handle,
+            provider,
+            scopes: auth.gateway_scopes.clone(),
+        };
+        let targets = self.targets(&access, around)?;
+        around.services.extend(targets);
+        Ok(())
     }
 }

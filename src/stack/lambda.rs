@@ -64,7 +64,7 @@ impl Stack<'_> {
                 key: code.get("key"),
                 sha256: code.get("sha256"),
             },
-            publish: self.inputs.slots.chosen.is_some(),
+            publish: !self.inputs.slots.chosen.is_empty(),
             tags: self.tags(),
         };
         let function = self.add(owner.child("function"), function)?;

@@ -2,12 +2,13 @@
 //!
 //! ```text
 //! site ─▶ auth          browser ─▶ REST API ─▶ bridge ─▶ table
-//!                                                 └─▶ runtime ─▶ memory
+//!                                                 └─▶ agents ─▶ memory
 //!                                                        └─▶ gateway ─▶ tools
 //! ```
 
 pub mod address;
 mod agent;
+mod agent_environment;
 mod agent_policy;
 mod auth;
 mod availability;
@@ -19,9 +20,11 @@ mod iam;
 mod inputs;
 mod lambda;
 mod links;
+mod memory;
 mod mode;
 mod names;
 mod providers;
+mod routes;
 mod runtime_policy;
 mod sign_in;
 mod tools;
@@ -34,16 +37,19 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result};
 
 pub use address::{Address, Part};
-pub use endpoints::{AGENT_URL, AGENT_VERSION, LIVE, Slot, Slots, endpoint_address};
+pub use endpoints::{LIVE, Slot, Slots, endpoint_address};
 pub use gateway::is_own_setting;
 pub use inputs::{ApiDescription, Code, Inputs, TargetInput};
 pub use links::{SecretUse, secret_id, secret_uses};
 pub use mode::Mode;
 pub use names::{BUCKET_PREFIX, Names};
 pub use providers::providers;
+pub use routes::{adopt_routes, leads_to};
 pub use sign_in::{Borrowed, SignIn};
 pub use workload::{Workload, WorkloadId, WorkloadSettings, targets, workloads};
 
+use self::agent::Surroundings;
+use self::endpoints::Staged;
 use crate::aws::{OWNER_TAG, Place, StateBucket, Tags};
 use crate::config::Config;
 use crate::engine::reference::Handle;
@@ -60,27 +66,38 @@ pub fn graph(config: &Config, names: &Names, place: &Place, inputs: &Inputs) -> 
         inputs,
         graph: Graph::default(),
         stores: BTreeMap::new(),
+        agents: BTreeMap::new(),
     };
     stack.check_availability()?;
     let bucket = stack.add(address::BUCKET, bucket(config, names, place))?;
     stack.stores()?;
     let site = stack.site()?;
-    let (sign_in, memory, services) = match inputs.mode.borrowed() {
-        Some(borrowed) => (borrowed.sign_in.clone(), None, Vec::new()),
+    let around = match inputs.mode.borrowed() {
+        Some(borrowed) => Surroundings {
+            bucket,
+            sign_in: borrowed.sign_in.clone(),
+            memory: None,
+            gateway_client_id: None,
+            services: Vec::new(),
+        },
         None => {
             let auth = stack.auth(site.as_ref())?;
             let memory = stack.memory()?;
-            let mut services = stack.gateway(&auth, &bucket)?;
-            services.extend(memory.clone());
-            (auth.sign_in, memory, services)
+            let mut around = Surroundings {
+                bucket,
+                sign_in: auth.sign_in.clone(),
+                services: memory.iter().cloned().collect(),
+                memory,
+                gateway_client_id: Some(auth.gateway_client.get("id")),
+            };
+            stack.gateway(&auth, &mut around)?;
+            around
         }
     };
-    let runtime = stack.agent(&sign_in, &bucket, memory.as_ref(), &services)?;
-    stack.deny_shells_on_runtime(&address::RUNTIME, &runtime)?;
-    let to_agent = stack.endpoints(&WorkloadId::Agent, &runtime)?;
-    let bridge_url = stack.bridge(&sign_in, &bucket, to_agent, memory.as_ref(), site.as_ref())?;
+    stack.agents(&around, |_| true)?;
+    let bridge_url = stack.bridge(&around, site.as_ref())?;
     if let Some(site) = &site {
-        stack.site_content(site, &bucket, &sign_in, &runtime, bridge_url)?;
+        stack.site_content(site, &around, bridge_url)?;
     }
     stack.disclose_own_variables();
     Ok(stack.graph)
@@ -107,6 +124,8 @@ struct Stack<'a> {
     graph: Graph,
     /// By their names in the config.
     stores: BTreeMap<String, Handle>,
+    /// Those that have been added, by their names in the config.
+    agents: BTreeMap<String, Staged>,
 }
 
 impl<'a> Stack<'a> {

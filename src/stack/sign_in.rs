@@ -16,6 +16,14 @@ pub struct SignIn {
 }
 
 impl SignIn {
+    /// What a tool checks a user's token against.
+    pub(super) fn token_variables(&self) -> [(&'static str, String); 2] {
+        [
+            ("COGNITO_ISSUER", self.issuer.clone()),
+            ("COGNITO_CLIENT_IDS", self.callers().join(",")),
+        ]
+    }
+
     /// The clients whose tokens reach the agent.
     pub(super) fn callers(&self) -> Vec<String> {
         vec![self.web_client_id.clone(), self.operator_client_id.clone()]

@@ -4,10 +4,12 @@ use anyhow::Result;
 use itertools::Itertools;
 use serde_json::Value;
 
+use super::agent::Surroundings;
+use super::gateway::GatewayAccess;
 use super::iam::{WORKLOAD_TOKEN_ACTIONS, allow, extra};
 use super::lambda::Lambda;
 use super::providers::ProviderKind;
-use super::{ApiDescription, SignIn, Stack, TargetInput, WorkloadId};
+use super::{ApiDescription, Stack, TargetInput, WorkloadId};
 use crate::aws::{CodeObject, GatewayTarget, TOOL_LAUNCHER, TargetBackend, TargetCredentials};
 use crate::config::Target;
 use crate::engine::reference::Handle;
@@ -18,29 +20,36 @@ const DESCRIPTION: &str = "openapi";
 impl Stack<'_> {
     pub(super) fn targets(
         &mut self,
-        gateway: &Handle,
-        role: Option<&Handle>,
-        sign_in: &SignIn,
-        bucket: &Handle,
+        access: &GatewayAccess,
+        around: &Surroundings,
     ) -> Result<Vec<Handle>> {
         let mut targets = Vec::new();
         for (name, input) in &self.inputs.targets {
-            let workload = WorkloadId::Tool(name.clone());
-            let backend = self.target_backend(&workload, input, sign_in, bucket)?;
+            let (workload, config) = (WorkloadId::Tool(name.clone()), &input.config);
+            let backend = self.target_backend(&workload, input, around)?;
             let target = GatewayTarget {
-                gateway_id: gateway.when_ready("id"),
+                gateway_id: access.gateway.when_ready("id"),
                 name: name.clone(),
-                credentials: match backend {
-                    TargetBackend::Lambda { .. } => TargetCredentials::Iam { service: None },
-                    _ => self.credentials(&input.config),
+                credentials: match (&backend, &config.agent) {
+                    (TargetBackend::Lambda { .. }, _) => TargetCredentials::Iam { service: None },
+                    (_, Some(_)) => TargetCredentials::Oauth {
+                        provider_arn: access.provider.when_ready("arn"),
+                        scopes: access.scopes.clone(),
+                    },
+                    (_, None) => self.credentials(config),
                 },
                 backend,
-                pass_user: input.config.pass_user,
+                pass_user: config.pass_user,
+                pass_session: config.agent.is_some(),
             };
             let target = self.add(workload.address().child("target"), target)?;
-            // AWS tries the role's permissions when it creates a target.
-            if let Some(role) = role {
-                self.graph.order(&target, role);
+            // AWS tries the role's permissions, and lists a server's tools, when it creates a target.
+            let slot = config
+                .agent
+                .as_ref()
+                .and_then(|it| self.agents[it].slot.as_ref());
+            for earlier in access.role.iter().chain(slot.map(|(_, endpoint)| endpoint)) {
+                self.graph.order(&target, earlier);
             }
             targets.push(target);
         }
@@ -51,18 +60,20 @@ impl Stack<'_> {
         &mut self,
         workload: &WorkloadId,
         input: &TargetInput,
-        sign_in: &SignIn,
-        bucket: &Handle,
+        around: &Surroundings,
     ) -> Result<TargetBackend> {
-        let config = &input.config;
+        let (config, bucket) = (&input.config, &around.bucket);
+        if let Some(agent) = &config.agent {
+            let url = self.gateway_route(agent);
+            return Ok(TargetBackend::McpServer { url });
+        }
         let function_arn = match (&config.function_arn, &config.mcp_url) {
             _ if config.is_built() => {
                 let links = self.links(workload, &config.stores, &config.environment)?;
                 let mut environment = links.variables;
                 if config.pass_user {
-                    // What the function checks the user's token against.
-                    environment.insert("COGNITO_ISSUER".into(), sign_in.issuer.clone());
-                    environment.insert("COGNITO_CLIENT_IDS".into(), sign_in.callers().join(","));
+                    let variables = around.sign_in.token_variables();
+                    environment.extend(variables.map(|(name, value)| (name.into(), value)));
                 }
                 let lambda = Lambda {
                     workload,
@@ -173,6 +184,9 @@ impl Stack<'_> {
                 TargetCredentials::Oauth { provider_arn, .. } => tokens.push(provider_arn),
                 _ => {}
             }
+        }
+        if targets().any(|target| target.agent.is_some()) {
+            tokens.push(self.provider_arn(ProviderKind::Oauth, &self.names.gateway_provider()));
         }
         let identity = std::slice::from_ref(&self.names.slug);
         if !(keys.is_empty() && tokens.is_empty()) {

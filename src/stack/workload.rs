@@ -2,23 +2,52 @@
 
 use std::fmt;
 
-use crate::config::{Backend, Config, Target};
+use crate::config::{Agent, Backend, Config, DEFAULT_AGENT, Target};
 
 const SAMPLE_TARGET: &str = "sample";
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum WorkloadId {
-    Agent,
+    Agent(String),
     Bridge,
     Site,
     Tool(String),
+}
+
+impl WorkloadId {
+    /// `backend`.
+    pub fn default_agent() -> Self {
+        Self::Agent(DEFAULT_AGENT.into())
+    }
+
+    pub fn agent_name(&self) -> Option<&str> {
+        match self {
+            Self::Agent(name) => Some(name),
+            _ => None,
+        }
+    }
+
+    /// The name of one of an agent's outputs: `agent_url` for `backend`, `agent_url_NAME` for the others.
+    pub fn output(&self, name: &str) -> String {
+        match self.agent_name().filter(|it| *it != DEFAULT_AGENT) {
+            Some(agent) => format!("{name}_{agent}"),
+            None => name.to_owned(),
+        }
+    }
+}
+
+impl From<Agent<'_>> for WorkloadId {
+    fn from(agent: Agent) -> Self {
+        Self::Agent(agent.name.to_owned())
+    }
 }
 
 /// As people call it.
 impl fmt::Display for WorkloadId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Agent => f.write_str("agent"),
+            Self::Agent(name) if name == DEFAULT_AGENT => f.write_str("agent"),
+            Self::Agent(name) => write!(f, "agent {name}"),
             Self::Bridge => f.write_str("bridge"),
             Self::Site => f.write_str("frontend"),
             Self::Tool(name) => write!(f, "tool {name}"),
@@ -44,11 +73,11 @@ pub enum WorkloadSettings {
 }
 
 pub fn workloads(config: &Config) -> Vec<Workload> {
-    let agent = Workload {
-        id: WorkloadId::Agent,
-        source: config.backend.source.clone(),
-        settings: WorkloadSettings::Agent(config.backend.clone().into()),
-    };
+    let agents = config.agents().map(|agent| Workload {
+        id: agent.into(),
+        source: agent.settings.source.clone(),
+        settings: WorkloadSettings::Agent(agent.settings.clone().into()),
+    });
     let built = targets(config).filter(|(_, target)| target.is_built());
     let tools = built.map(|(name, target)| Workload {
         id: WorkloadId::Tool(name),
@@ -65,8 +94,7 @@ pub fn workloads(config: &Config) -> Vec<Workload> {
         source: config.frontend.source.clone(),
         settings: WorkloadSettings::Site,
     });
-    let backend = [agent].into_iter().chain(tools).chain([bridge]);
-    backend.chain(site).collect()
+    agents.chain(tools).chain([bridge]).chain(site).collect()
 }
 
 /// The gateway's targets by name: the config's, or else the built-in sample.

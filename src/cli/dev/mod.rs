@@ -14,7 +14,7 @@ use super::INTERRUPTED;
 use super::app::App;
 use super::apply::apply;
 
-use crate::config::Paths;
+use crate::config::{Paths, Protocol};
 use crate::deploy::gate::{self, Allowances};
 use crate::deploy::{Deployed, Intent, Location, Project, Proposal, Session};
 use crate::hint::problem;
@@ -130,6 +130,15 @@ async fn announce(
         let bridge = deployed.output("bridge_url")?;
         lines.push(format!("There is no frontend. The bridge is at {bridge}"));
     }
+    for agent in deployed
+        .agents()
+        .iter()
+        .filter(|it| it.protocol != Protocol::Agui)
+    {
+        let (id, protocol) = (agent.id(), agent.protocol.name().to_uppercase());
+        let url = deployed.output(&id.output("agent_url"))?;
+        lines.push(format!("The {id} speaks {protocol} at {url}"));
+    }
     app.out.note(format!("\n{}", lines.join("\n")));
     if app.out.is_json() {
         app.out.json_line(report)
@@ -161,7 +170,7 @@ fn services(session: &Session, remote: Option<&Remote>) -> Vec<String> {
     } else {
         "The model is scripted; `local.model` or `local.bedrock: true` uses a real one.".to_owned()
     }];
-    if config.backend.use_long_term_memory {
+    if config.agents().any(|it| it.settings.use_long_term_memory) {
         lines.push(
             "Long-term memory is scripted: it keeps sentences such as \"Remember that ...\"."
                 .into(),

@@ -12,7 +12,7 @@ use crate::stack::Names;
 pub async fn relay(out: Output, names: Names, mut activity: Receiver<Activity>) {
     loop {
         out.note(match activity.recv().await {
-            Ok(Activity { owner, what }) => describe(name(&names, &owner), what),
+            Ok(Activity { owner, what }) => describe(&name(&names, &owner), what),
             Err(RecvError::Lagged(count)) => {
                 format!("({count} lines came too fast to show; `corelift logs --local` has them)")
             }
@@ -21,18 +21,18 @@ pub async fn relay(out: Output, names: Names, mut activity: Receiver<Activity>) 
     }
 }
 
-/// `agent`, `bridge` or `tool-NAME`.
-fn name<'a>(names: &Names, arn: &'a str) -> &'a str {
-    match arn.split_once(":function:") {
-        Some((_, function)) => {
-            let function = function
-                .split_once(':')
-                .map_or(function, |(name, _version)| name);
-            let purpose = function.strip_prefix(&format!("{}-", names.slug));
-            purpose.unwrap_or(function)
-        }
-        None if arn.contains(":runtime/") => "agent",
-        None => "code interpreter",
+/// `agent`, `agent NAME`, `bridge` or `tool-NAME`.
+fn name(names: &Names, arn: &str) -> String {
+    let purpose = |name: &str| name.get(names.slug.len() + 1..).unwrap_or(name).to_owned();
+    if let Some((_, function)) = arn.split_once(":function:") {
+        return purpose(function.split(':').next().unwrap_or_default());
+    }
+    let Some((_, runtime)) = arn.split_once(":runtime/") else {
+        return "code interpreter".into();
+    };
+    match purpose(runtime.split('-').next().unwrap_or_default()) {
+        name if name.starts_with("agent") => name,
+        name => format!("agent {name}"),
     }
 }
 

@@ -4,6 +4,7 @@ use console::style;
 use itertools::Itertools;
 
 use super::{columns, permissions};
+
 use crate::deploy::{ChangedFiles, Proposal};
 use crate::engine::{Action, Change};
 use crate::stack::{Address, Part, WorkloadId};
@@ -18,30 +19,37 @@ pub fn overview(proposal: &Proposal) -> String {
         return String::new();
     }
     let changed = plan.changes.iter().map(|change| heading(&change.id));
-    let exists = |part: &&str| plan.unchanged.iter().any(|id| heading(id) == *part);
-    let others = changed.clone().filter(|part| !MAIN_PARTS.contains(part));
-    let main = MAIN_PARTS
-        .into_iter()
-        .filter(|part| exists(part) || changed.clone().contains(part));
-    let rows = main.chain(others.unique()).flat_map(|part| {
-        let labels = std::iter::once(part).chain(std::iter::repeat(""));
-        let rows = labels.zip(lines(proposal, part));
-        rows.map(|(label, line)| [label.to_owned(), line])
+    let unchanged = plan.unchanged.iter().map(|id| heading(id));
+    let listed = changed.chain(unchanged.filter(|part| rank(part) < MAIN_PARTS.len()));
+    let parts = listed
+        .unique()
+        .sorted_by_key(|part| (rank(part), part.clone()));
+    let rows = parts.flat_map(|part| {
+        let lines = lines(proposal, &part);
+        let labels = std::iter::once(part).chain(std::iter::repeat(String::new()));
+        labels.zip(lines).map(|(label, line)| [label, line])
     });
     columns(rows)
 }
 
-fn heading(id: &str) -> &'static str {
-    match Address::of(id).map(|address| address.part) {
+/// Each agent's heading starts with `agent`.
+fn rank(part: &str) -> usize {
+    let main = MAIN_PARTS.iter().position(|main| part.starts_with(main));
+    main.unwrap_or(MAIN_PARTS.len())
+}
+
+fn heading(id: &str) -> String {
+    let heading = match Address::of(id).map(|address| address.part) {
         Some(Part::SignIn) => "sign-in",
         Some(Part::Memory | Part::Parameters | Part::Secrets) => "agent",
-        Some(Part::Workload(WorkloadId::Agent)) => "agent",
+        Some(Part::Workload(agent @ WorkloadId::Agent(_))) => return agent.to_string(),
         Some(Part::Gateway | Part::Workload(WorkloadId::Tool(_))) => "tools",
         Some(Part::Workload(WorkloadId::Bridge)) => "bridge",
         Some(Part::Workload(WorkloadId::Site)) => "page",
         Some(Part::Stores) => "stores",
         Some(Part::Bucket) | None => "state",
-    }
+    };
+    heading.to_owned()
 }
 
 fn lines(proposal: &Proposal, part: &str) -> Vec<String> {

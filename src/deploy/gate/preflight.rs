@@ -1,14 +1,15 @@
 //! Finds out what would stop an apply halfway.
 
 use anyhow::Result;
+use futures::future::try_join_all;
 use itertools::Itertools;
 
 use crate::aws::calls;
-use crate::config::NetworkMode;
-use crate::deploy::{Intent, Proposal, Session};
+use crate::config::{Agent, NetworkMode};
+use crate::deploy::{Intent, Proposal, Session, in_words_of};
 use crate::engine::{Action, lock};
 use crate::hint::explain;
-use crate::stack::{WorkloadId, address};
+use crate::stack::WorkloadId;
 
 impl Proposal {
     /// Fails on what would certainly stop the apply halfway, and gives warnings about the rest.
@@ -18,17 +19,26 @@ impl Proposal {
             return Ok(Vec::new());
         }
         self.check_prerequisites().await?;
-        let runtime = self
-            .plan
-            .changes
-            .iter()
-            .find(|change| change.id == address::RUNTIME.id());
-        let Some(runtime) = runtime.filter(|_| !self.project.location.mode.is_local()) else {
+        if self.project.location.mode.is_local() {
             return Ok(Vec::new());
+        }
+        let check = async |agent: Agent| {
+            let checked = self.check_agent(session, agent).await;
+            checked.map_err(|error| in_words_of(&agent.into(), error))
         };
-        let backend = &self.project.config().backend;
+        let warnings = try_join_all(self.project.config().agents().map(check)).await?;
+        Ok(warnings.into_iter().flatten().unique().collect())
+    }
+
+    /// Gives a warning, if there is one.
+    async fn check_agent(&self, session: &Session, agent: Agent<'_>) -> Result<Option<String>> {
+        let (id, backend) = (WorkloadId::from(agent), agent.settings);
+        let mut changes = self.plan.changes.iter();
+        let Some(runtime) = changes.find(|change| change.id == id.runtime().id()) else {
+            return Ok(None);
+        };
         if let Some(uri) = &backend.image
-            && !self.sources.inputs.code.contains_key(&WorkloadId::Agent)
+            && !self.sources.inputs.code.contains_key(&id)
         {
             calls::ExistingImage::at(uri).check(&session.aws).await?;
         }
@@ -50,15 +60,17 @@ impl Proposal {
                 .fields
                 .iter()
                 .any(|field| field.path == "environment.MODEL_ID");
-        if model_is_new && let Err(error) = calls::model_access(&session.aws, backend.model()).await
+        if model_is_new
+            && backend.may_call_model()
+            && let Err(error) = calls::model_access(&session.aws, backend.model()).await
         {
             // Only a warning: an agent of the user's own may not call Bedrock at all.
-            let said = explain(&error);
-            return Ok(vec![
+            let said = explain(&in_words_of(&id, error));
+            return Ok(Some(
                 [said.sentence()].into_iter().chain(said.hints).join("; "),
-            ]);
+            ));
         }
-        Ok(Vec::new())
+        Ok(None)
     }
 
     async fn check_prerequisites(&self) -> Result<()> {
@@ -73,7 +85,7 @@ impl Proposal {
                 }
             }
         }
-        futures::future::try_join_all(needed.iter().map(|it| it.check())).await?;
+        try_join_all(needed.iter().map(|it| it.check())).await?;
         Ok(())
     }
 }

@@ -1,5 +1,5 @@
 //! Makes a release of what a stack serves, when that is not one: after `dev`, or a deploy from
-//! before there were releases. Its code stays as it is, and goes behind aliases and a slot.
+//! before there were releases. Its code stays as it is, and goes behind aliases and slots.
 
 use std::collections::BTreeSet;
 
@@ -7,21 +7,26 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::contents::{Planned, kept_artifacts};
-use crate::aws::{Alias, Function, GatewayTarget, LATEST, RestApi, RuntimeEndpoint, RuntimePolicy};
+use crate::aws::{
+    self, Alias, Function, GatewayTarget, LATEST, RestApi, RuntimeEndpoint, RuntimePolicy,
+};
 use crate::deploy::{Intent, Proposal, Selection};
 use crate::engine::{Graph, Health, Kind, Node};
-use crate::stack::{AGENT_URL, AGENT_VERSION, WorkloadId, address};
+use crate::stack::{Slot, WorkloadId, address, adopt_routes};
 
 impl Proposal {
     pub(super) fn adoption(&self) -> Result<Option<Self>> {
-        let (Intent::Deploy(selection), Some(slot)) =
-            (self.intent, self.sources.inputs.slots.chosen)
-        else {
+        let Intent::Deploy(selection) = self.intent else {
             return Ok(None);
         };
-        let runtime = self.plan.observed.get(address::RUNTIME.id());
+        let slots = &self.sources.inputs.slots.chosen;
+        let runtime = self
+            .plan
+            .observed
+            .get(WorkloadId::default_agent().runtime().id());
         let history = &self.snapshot.state.releases;
         if selection.skip_backend
+            || slots.is_empty()
             || (history.live.is_some() && !history.switching)
             || !self.unreadable.is_empty()
             || !runtime.is_some_and(|it| it.health == Health::Ready)
@@ -35,19 +40,18 @@ impl Proposal {
         }
         let (mut graph, mut written) = (Graph::default(), BTreeSet::new());
         graph.outputs = self.graph.outputs.clone();
+        let kinds = aws::kinds();
         for node in self.graph.nodes() {
             let mut node = node.clone();
             if is_routing(&node) && node.needs.keys().all(|id| graph.get(id).is_some()) {
                 written.insert(node.id.clone());
             } else if let Some(live) = self.plan.observed.get(&node.id) {
                 let wanted = std::mem::replace(&mut node.spec, live.spec.clone());
-                if reroute(&mut node, &wanted, &graph) {
+                if reroute(&mut node, &wanted, &graph)? {
                     written.insert(node.id.clone());
                 }
                 node.needs.retain(|id, _| graph.get(id).is_some());
-                node.artifact = node
-                    .artifact
-                    .and(node.spec["source_hash"].as_str().map(str::to_owned));
+                node.artifact = node.built_by(&kinds);
             } else {
                 continue;
             }
@@ -55,12 +59,8 @@ impl Proposal {
                 && WorkloadId::owning(&node.id) == Some(WorkloadId::Bridge)
             {
                 // Until the API has moved, users have this function as it is written.
-                node.after.insert(
-                    slot.address(&WorkloadId::Agent)
-                        .child("policy")
-                        .id()
-                        .to_owned(),
-                );
+                let policies = slots.iter().map(|slot| slot.address().child("policy"));
+                node.after.extend(policies.map(|it| it.id().to_owned()));
             }
             // A page whose zip was not kept cannot be put back.
             if node.id != address::SITE.id()
@@ -87,12 +87,8 @@ impl Proposal {
         )?;
         adoption.untouched = Some(untouched);
         adoption.plan_for(self.plan.observed.clone())?;
-        adoption.release = Planned::of(
-            &adoption.graph,
-            &adoption.plan,
-            Some(slot),
-            Selection::default(),
-        );
+        adoption.release =
+            Planned::of(&adoption.graph, &adoption.plan, slots, Selection::default());
         if let Planned::New(candidate) = &mut adoption.release {
             candidate.is_checkout = false;
         }
@@ -145,15 +141,18 @@ fn function_field(kind: &str) -> Option<&'static str> {
 }
 
 /// Gives a resource's live spec the routes of the `wanted` one, and says whether it has any.
-fn reroute(node: &mut Node, wanted: &Value, graph: &Graph) -> bool {
+fn reroute(node: &mut Node, wanted: &Value, graph: &Graph) -> Result<bool> {
     if node.kind == Function::RULES.name {
         node.spec["publish"] = true.into();
-        if wanted["environment"].get(AGENT_URL).is_some() {
-            for name in [AGENT_URL, AGENT_VERSION] {
-                node.spec["environment"][name] = wanted["environment"][name].clone();
-            }
-        }
-        return true;
+        adopt_routes(&mut node.spec, wanted, |agent| {
+            graph.get(agent.runtime().id()).is_some()
+        })?;
+        return Ok(true);
+    }
+    let is_staged = |id: &String| Slot::owning(id).is_some() && graph.get(id).is_some();
+    if node.kind == GatewayTarget::RULES.name && node.after.iter().any(is_staged) {
+        node.spec["backend"] = wanted["backend"].clone();
+        return Ok(true);
     }
     let alias = WorkloadId::owning(&node.id).map(|it| it.address().child("alias"));
     let has_alias = alias.is_some_and(|it| graph.get(it.id()).is_some());
@@ -161,7 +160,7 @@ fn reroute(node: &mut Node, wanted: &Value, graph: &Graph) -> bool {
         && let (Some(arn), Some(wanted)) = (node.spec.pointer_mut(field), wanted.pointer(field))
     {
         *arn = wanted.clone();
-        return true;
+        return Ok(true);
     }
-    false
+    Ok(false)
 }

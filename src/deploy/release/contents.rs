@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use sha2::{Digest, Sha256};
 
-use crate::aws::{self, AmplifyDomain, Function, LogGroup, Role, Runtime};
+use crate::aws::{self, AmplifyDomain, Function, LogGroup, Parameter, Role, Runtime};
 use crate::deploy::Selection;
 use crate::engine::{
     Graph, History, Kind, Outputs, Plan, Release, ReleasedPart, State, StoredGraph, StoredNode,
@@ -40,7 +40,12 @@ pub struct Candidate {
 }
 
 impl Planned {
-    pub(super) fn of(graph: &Graph, plan: &Plan, slot: Option<Slot>, selection: Selection) -> Self {
+    pub(super) fn of(
+        graph: &Graph,
+        plan: &Plan,
+        slots: &BTreeSet<Slot>,
+        selection: Selection,
+    ) -> Self {
         let live = plan.state.releases.live_release();
         if selection.in_place || (selection.skip_backend && live.is_none()) {
             return Self::Nothing;
@@ -48,7 +53,7 @@ impl Planned {
         let mut graph = StoredGraph::of(graph);
         graph
             .nodes
-            .retain(|node| Slot::owning(&node.id).is_none_or(|it| Some(it) == slot));
+            .retain(|node| Slot::owning(&node.id).is_none_or(|it| slots.contains(&it)));
         let candidate = Candidate {
             graph,
             selection,
@@ -102,14 +107,18 @@ impl Candidate {
 
 fn part(nodes: &[&StoredNode], state: &State) -> ReleasedPart {
     let mut fingerprint = Sha256::new();
-    for node in nodes.iter().filter(|it| it.kind != LogGroup::RULES.name) {
+    let unnoticed = [LogGroup::RULES.name, Parameter::RULES.name];
+    for node in nodes
+        .iter()
+        .filter(|it| !unnoticed.contains(&it.kind.as_str()))
+    {
         let mut spec = node.spec.clone();
         spec["tags"].take();
         spec.sort_all_objects();
         // Which slot an agent is in is no difference that people would know of.
         let text = format!("{} {spec}\n", node.id);
-        fingerprint
-            .update(Slot::all().fold(text, |text, slot| text.replace(&slot.to_string(), "slot")));
+        let slots = Slot::all(WorkloadId::default_agent());
+        fingerprint.update(slots.fold(text, |text, slot| text.replace(&slot.name(), "slot")));
     }
     let versioned = nodes.iter().find(|node| is_versioned(&node.kind));
     let artifacts = nodes

@@ -4,6 +4,7 @@ mod adoption;
 mod contents;
 mod failed_start;
 mod rollback;
+mod slots;
 mod staging;
 mod switch;
 

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use serde_json::Value;
 
 use super::contents::{Planned, identity, is_restored, kept_artifacts};
-use super::staging::held_slots;
+use super::slots::held_slots;
 use crate::aws::{self, Function, GatewayTarget, LogGroup, calls};
 use crate::deploy::{Intent, Proposal, Session};
 use crate::engine::reference::{Reference, fill};

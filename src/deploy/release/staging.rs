@@ -1,24 +1,30 @@
-//! Where a release is staged, and which writes wait for its check. Pure.
+//! Turns a plan into that of a release, and says which writes wait for its check. Pure.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
 use super::contents::{Planned, is_restored, kept_artifacts};
-use crate::aws::{Alias, GatewayTarget, LATEST, RestApi, Schedule};
+use super::slots::{action, choose_slot, held_slots};
+use crate::aws::{Alias, GatewayTarget, LATEST, RestApi, Runtime, Schedule};
 use crate::deploy::{Proposal, Selection};
-use crate::engine::{Action, Health, Kind, Phase, Plan, Release};
-use crate::hint::problem;
-use crate::stack::{self, AGENT_URL, LIVE, Slot, Slots, WorkloadId, address, endpoint_address};
+use crate::engine::{Action, Kind, Phase};
+
+use crate::stack::{self, LIVE, Slot, Slots, WorkloadId, address, endpoint_address};
 
 impl Proposal {
-    /// Turns a first plan, which shows whether the agent changes, into that of a release.
+    /// Turns a first plan, which shows which agents change, into that of a release.
     pub(in crate::deploy) fn plan_release(&mut self, mut selection: Selection) -> Result<()> {
         let history = self.snapshot.state.releases.clone();
         let held = held_slots(&self.plan);
-        let staged = (!selection.in_place)
-            .then(|| choose_slot(&self.plan, &held))
-            .transpose()?;
+        let agents = self
+            .project
+            .config()
+            .agents()
+            .filter(|_| !selection.in_place);
+        let mut chosen: BTreeSet<Slot> = agents
+            .map(|agent| choose_slot(&self.plan, &agent.into(), &held))
+            .collect::<Result<_>>()?;
         // What `dev` serves stays as it is until there is something to release.
         let alias = self
             .plan
@@ -26,15 +32,16 @@ impl Proposal {
             .get(WorkloadId::Bridge.address().child("alias").id());
         let is_from_dev = alias.is_some_and(|it| it.spec["version"] == LATEST);
         if selection.in_place || (is_from_dev && self.project.location.mode.is_local()) {
-            self.plan_with_slots(None, &held)?;
+            self.plan_with_slots(&BTreeSet::new(), &held)?;
             selection.in_place |= self.plan.changes.is_empty();
         }
-        let chosen = staged.filter(|_| !selection.in_place);
-        if chosen.is_some() {
-            self.plan_with_slots(chosen, &held)?;
+        if selection.in_place {
+            chosen.clear();
+        } else {
+            self.plan_with_slots(&chosen, &held)?;
         }
 
-        self.release = Planned::of(&self.graph, &self.plan, chosen, selection);
+        self.release = Planned::of(&self.graph, &self.plan, &chosen, selection);
         let dropped = history.surplus(1);
         if matches!(self.release, Planned::New(_)) && !dropped.is_empty() {
             self.graph.kept_artifacts = kept_artifacts(&history, &dropped);
@@ -60,12 +67,12 @@ impl Proposal {
 
     fn plan_with_slots(
         &mut self,
-        chosen: Option<Slot>,
+        chosen: &BTreeSet<Slot>,
         held: &BTreeMap<Slot, String>,
     ) -> Result<()> {
         let (project, inputs) = (&self.project, &mut self.sources.inputs);
         inputs.slots = Slots {
-            chosen,
+            chosen: chosen.clone(),
             held: held.clone(),
         };
         self.graph = stack::graph(project.config(), &project.names, &self.place, inputs)?;
@@ -88,9 +95,9 @@ impl Proposal {
             .kept
             .iter()
             .any(|it| it.number > live.number && it.parts == parts);
-        history.rolled_back
-            && (!is_like_live
-                || (was_deployed && action(&self.plan, address::RUNTIME.id()).is_none()))
+        let mut changes = self.plan.changes.iter();
+        let has_new_agent = changes.any(|it| it.kind == Runtime::RULES.name);
+        history.rolled_back && (!is_like_live || (was_deployed && !has_new_agent))
     }
 
     pub(super) fn plan_again(&mut self) -> Result<()> {
@@ -103,7 +110,8 @@ impl Proposal {
         let state = &self.snapshot.state;
         let was_ready = |id: &str| state.resources.get(id).is_some_and(|it| it.was_ready);
         state.releases.live.is_some()
-            || (was_ready(address::API.id()) && was_ready(address::RUNTIME.id()))
+            || (was_ready(address::API.id())
+                && was_ready(WorkloadId::default_agent().runtime().id()))
     }
 
     /// Whether it changes any part of a release, so that there is a candidate to check.
@@ -134,16 +142,13 @@ impl Proposal {
     }
 
     /// Makes each write that users would notice wait for the candidate's check: first the tools,
-    /// then the bridge, which brings its agent, and last the page and direct callers.
+    /// then the bridge, which brings its agents, and last the page and direct callers.
     pub(super) fn hold_back_switch(&mut self) {
         if !self.serves() {
             return;
         }
         let (graph, bridge) = (&mut self.graph, WorkloadId::Bridge.address());
-        let (bridge_alias, for_direct_callers) = (
-            bridge.child("alias"),
-            endpoint_address(&WorkloadId::Agent, LIVE),
-        );
+        let bridge_alias = bridge.child("alias");
         let moves = [Alias::RULES.name, RestApi::RULES.name, Schedule::RULES.name];
         let mut tools = BTreeSet::new();
         for change in &self.plan.changes {
@@ -156,7 +161,7 @@ impl Proposal {
                 if matches!(WorkloadId::owning(&node.id), Some(WorkloadId::Tool(_))) {
                     tools.insert(node.id.clone());
                 }
-            } else if is_update && node.id == for_direct_callers.id() {
+            } else if is_update && is_for_direct_callers(&node.id) {
                 node.phase = Phase::Publish;
             }
         }
@@ -166,8 +171,11 @@ impl Proposal {
         {
             alias.after.extend(tools);
         }
-        // The candidate starts with the tools that are live.
-        if let Some(runtime) = graph.get_mut(address::RUNTIME.id()) {
+        // A candidate starts with the tools that are live.
+        for runtime in graph
+            .nodes_mut()
+            .filter(|it| it.kind == Runtime::RULES.name)
+        {
             runtime
                 .after
                 .retain(|id| !matches!(WorkloadId::owning(id), Some(WorkloadId::Tool(_))));
@@ -187,69 +195,8 @@ impl Proposal {
     }
 }
 
-fn action(plan: &Plan, id: &str) -> Option<Action> {
-    let change = plan.changes.iter().find(|change| change.id == id);
-    change.map(|change| change.action)
-}
-
-/// The slots of the runtime that will be there after the plan, each with its version.
-pub(super) fn held_slots(plan: &Plan) -> BTreeMap<Slot, String> {
-    let runtime = address::RUNTIME;
-    let stays = matches!(action(plan, runtime.id()), None | Some(Action::Update));
-    let Some(runtime_id) = plan.state.output(runtime.id(), "id").filter(|_| stays) else {
-        return BTreeMap::new();
-    };
-    plan.observed
-        .iter()
-        .filter(|(_, live)| live.spec["runtime_id"] == runtime_id && live.health == Health::Ready)
-        .filter_map(|(id, live)| {
-            Some((Slot::owning(id)?, live.spec["version"].as_str()?.to_owned()))
-        })
-        .collect()
-}
-
-fn choose_slot(plan: &Plan, held: &BTreeMap<Slot, String>) -> Result<Slot> {
-    let (history, runtime) = (&plan.state.releases, address::RUNTIME);
-    let slot_of = |release: &Release| {
-        let mut endpoints = release
-            .parts
-            .values()
-            .filter_map(|it| it.endpoint.as_deref());
-        endpoints.find_map(Slot::owning)
-    };
-    let mut taken: BTreeSet<Slot> = history.kept.iter().filter_map(slot_of).collect();
-    let bridge = plan
-        .observed
-        .get(WorkloadId::Bridge.address().child("function").id());
-    let last_staged =
-        bridge.and_then(|it| Slot::in_url(it.spec["environment"][AGENT_URL].as_str()?));
-
-    if action(plan, runtime.id()).is_none() {
-        let output = |name: &str| plan.state.output(runtime.id(), name);
-        let has_this_agent = |release: &&Release| {
-            let mut versions = release.parts.values().filter_map(|it| it.version.as_ref());
-            versions.any(|it| {
-                output("arn") == Some(it.arn.as_str())
-                    && output("version") == Some(it.number.as_str())
-            })
-        };
-        let mut releases = history
-            .live_release()
-            .into_iter()
-            .chain(history.kept.iter().rev());
-        let own = releases.find(has_this_agent).and_then(slot_of);
-        if let Some(slot) = own.or(last_staged.filter(|it| !taken.contains(it))) {
-            return Ok(slot);
-        }
-    }
-    // After the state was lost, nothing else says which slot users have.
-    if history.kept.is_empty() {
-        taken.extend(last_staged.filter(|it| held.contains_key(it)));
-    }
-    Slot::all().find(|slot| !taken.contains(slot)).ok_or_else(|| {
-        problem(
-            "every endpoint of the runtime holds a release, as several deploys in a row did not finish",
-            "run `corelift rollback`, which frees them, and deploy again",
-        )
+fn is_for_direct_callers(id: &str) -> bool {
+    WorkloadId::owning(id).is_some_and(|agent| {
+        endpoint_address(&agent, LIVE).id() == id || agent.url_parameter().id() == id
     })
 }

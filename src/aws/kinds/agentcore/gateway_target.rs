@@ -16,7 +16,8 @@ const ROLE_PAUSES: [u64; 4] = [2, 4, 8, 16];
 const REFUSED: [&str; 3] = ["authoriz", "denied", "token"];
 const POLICY_HEADER: &str = "x-amzn-bedrock-agentcore-policy-session-id";
 /// The starter agents send the user's token in this.
-const USER_HEADER: &str = "X-User-Token";
+pub const USER_HEADER: &str = "X-User-Token";
+const SESSION_HEADER: &str = "Mcp-Session-Id";
 const NOT_YET: &[Symptom] = &[
     ("Validation", "not authorized to perform assumerole"),
     ("Validation", "lacks permission"),
@@ -35,6 +36,9 @@ pub struct GatewayTarget {
     /// Whether the gateway passes the user's token on.
     #[serde(default)]
     pub pass_user: bool,
+    /// Whether a caller can keep its session with a runtime, and so avoid a cold start.
+    #[serde(default)]
+    pub pass_session: bool,
 }
 
 #[async_trait(?Send)]
@@ -63,15 +67,20 @@ impl Kind for GatewayTarget {
         let Some(now) = self.find(cx, known).await? else {
             return Ok(None);
         };
+        let passes = |name: &str| {
+            now.metadata_configuration().is_some_and(|metadata| {
+                let mut headers = metadata.allowed_request_headers().iter();
+                headers.any(|header| header.eq_ignore_ascii_case(name))
+            })
+        };
         let spec = Self {
             gateway_id: self.gateway_id.clone(),
             name: now.name.clone(),
             backend: TargetBackend::of(now.target_configuration()),
             credentials: TargetCredentials::of(now.credential_provider_configurations.first()),
-            pass_user: now.metadata_configuration().is_some_and(|metadata| {
-                let mut headers = metadata.allowed_request_headers().iter();
-                headers.any(|header| header.eq_ignore_ascii_case(USER_HEADER))
-            }),
+            pass_user: passes(USER_HEADER),
+            // On a server elsewhere, it is for others to set.
+            pass_session: self.pass_session && passes(SESSION_HEADER),
         };
         Ok(Some(Live {
             health: health(&now),
@@ -179,6 +188,16 @@ impl GatewayTarget {
             !header.eq_ignore_ascii_case(POLICY_HEADER) && !header.eq_ignore_ascii_case(USER_HEADER)
         });
         headers.extend(self.pass_user.then(|| USER_HEADER.to_owned()));
+        if self.pass_session {
+            for list in [
+                &mut metadata.allowed_request_headers,
+                &mut metadata.allowed_response_headers,
+            ] {
+                let headers = list.get_or_insert_default();
+                headers.retain(|header| !header.eq_ignore_ascii_case(SESSION_HEADER));
+                headers.push(SESSION_HEADER.to_owned());
+            }
+        }
         let lists = [
             &mut metadata.allowed_request_headers,
             &mut metadata.allowed_response_headers,

@@ -14,7 +14,7 @@ mod target_settings;
 mod tool_schema;
 
 pub use gateway::Gateway;
-pub use gateway_target::GatewayTarget;
+pub use gateway_target::{GatewayTarget, USER_HEADER};
 pub use jwt_authorizer::JwtAuthorizer;
 pub use memory::{Memory, Strategy};
 pub use oauth_provider::OauthProvider;

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, HashSet};
 
 use itertools::Itertools;
 
-use super::conform::join;
-use super::rules::{Rules, only};
-use super::{Config, Store, StoreType, Variable};
+use super::{Rules, only};
+use crate::config::conform::join;
+use crate::config::{Config, Store, StoreType, Variable};
 
 const MAX_STORES: usize = 50;
 const MAX_STORE_NAME: usize = 32;
@@ -14,15 +14,22 @@ const MAX_STORE_NAME: usize = 32;
 impl Rules<'_> {
     pub(super) fn own_data(&mut self, config: &Config) {
         self.stores(&config.stores);
-        let backend = &config.backend;
-        self.links("backend", &backend.stores, &backend.environment, config);
+        for agent in config.agents() {
+            let settings = agent.settings;
+            self.links(
+                &agent.section(),
+                &settings.stores,
+                &settings.environment,
+                config,
+            );
+        }
         for (name, target) in config.gateway.targets.iter().flatten() {
             let key = join("gateway.targets", name);
             self.links(&key, &target.stores, &target.environment, config);
         }
         self.links("local", &[], &config.local.environment, config);
         for name in config.local.environment.keys() {
-            self.agent_variable_name(&join("local.environment", name), name);
+            self.agent_variable_name(&join("local.environment", name), name, "backend");
         }
         for (name, variable) in &config.local.secrets {
             let starts_with_digit = variable.starts_with(|first: char| first.is_ascii_digit());
