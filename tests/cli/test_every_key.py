@@ -50,6 +50,7 @@ SAMPLES = {
     "frontend.output": "public",
     "frontend.source": "other-site",
     "frontend.title": "Other",
+    "gateway.targets.NAME.agent": "sums",
     "gateway.targets.NAME.api_key.header": "X-Other",
     "gateway.targets.NAME.api_key.prefix": "Bearer",
     "gateway.targets.NAME.api_key.provider": "other",
@@ -88,6 +89,10 @@ COMPANIONS = {
     "backend.stores": {"stores.NAME.type": "bucket"},
     "backend.vpc": {"backend": {"network_mode": "VPC", "vpc": VPC}},
     "frontend.environment": {"frontend.build_command": "make"},
+    "gateway.targets.NAME.agent": {
+        "gateway.targets.NAME.source": None,
+        "agents.sums": {"source": "agent", "protocol": "mcp"},
+    },
     "gateway.targets.NAME.api_key": {"gateway.targets.NAME": REMOTE | {"api_key": {"provider": "a"}}},
     "gateway.targets.NAME.function_arn": {"gateway.targets.NAME": {"source": None, "schema": "other.json"}},
     "gateway.targets.NAME.mcp_url": {"gateway.targets.NAME.source": None},
@@ -142,6 +147,19 @@ def with_keys(config, keys):
     return config
 
 
+def for_second_agent(keys):
+    return {re.sub("^backend", "agents.NAME", key): value for key, value in keys.items()}
+
+
+SAMPLES |= for_second_agent(SAMPLES)
+COMPANIONS |= {
+    key: for_second_agent(keys)
+    for key, keys in for_second_agent(COMPANIONS).items()
+    if key.startswith("agents")
+}
+BASE = CONFIG | {"agents": {"words": CONFIG["backend"]}}
+
+
 def test_every_key_changes_the_plan_or_is_refused_or_draws_a_warning(tmp_path, emulator):
     project = Tiny(write(tmp_path, FILES), emulator)
 
@@ -151,7 +169,7 @@ def test_every_key_changes_the_plan_or_is_refused_or_draws_a_warning(tmp_path, e
         return project.json("plan", "--offline", check=False)
 
     def plan(*keys):
-        return planned(json.dumps(functools.reduce(with_keys, keys, CONFIG)))
+        return planned(json.dumps(functools.reduce(with_keys, keys, BASE)))
 
     def has_effect(key, value, companions):
         after = plan(companions, {key: value})

@@ -52,8 +52,9 @@ def parse_frames(lines):
 
 
 class User:
-    def __init__(self, bridge_url, token):
+    def __init__(self, bridge_url, token, agent="default"):
         self.url = bridge_url
+        self.agent = agent
         self.token = token
         self.claims = jwt.decode(token, options={"verify_signature": False})
 
@@ -63,7 +64,7 @@ class User:
     @contextmanager
     def stream(self, route, body, headers=None):
         """The frames as they come. Leaving the block cuts the connection."""
-        url = f"{self.url}/agent/default/{route}"
+        url = f"{self.url}/agent/{self.agent}/{route}"
         with HTTP.stream("POST", url, json=body, headers=self._headers(headers)) as response:
             assert response.status_code == 200, response.read()
             yield parse_frames(response.iter_lines())
@@ -81,7 +82,7 @@ class User:
         return self.connect(thread)[1].event["messages"]
 
     def stop(self, thread):
-        return self.request("POST", f"/agent/default/stop/{thread}").json()["stopped"]
+        return self.request("POST", f"/agent/{self.agent}/stop/{thread}").json()["stopped"]
 
     def threads(self):
         return self.request("GET", "/threads").json()["threads"]
