@@ -30,6 +30,7 @@ def test_a_domain_blocks_nothing_and_becomes_the_address_once_it_is_live(tmp_pat
 
     domain = project.json("status")["domain"]
     assert (domain["status"], len(domain["dns_records"])) == ("PENDING_VERIFICATION", 2)
+    assert domain["dns_records"][1].startswith(f"{DOMAIN}. CNAME d")
     for text in (printed, project.run("status").stdout):
         assert all(record in " ".join(text.split()) for record in domain["dns_records"])
 

@@ -139,7 +139,9 @@ def test_the_read_only_policy_can_plan_and_cannot_write(deployed):
     assert "agent.runtime" in deployed.changes()
     # A plan asks these only under `protect`, and before it removes a group.
     seldom = {"dynamodb:DescribeContinuousBackups", "cognito-idp:ListUsersInGroup"}
-    assert actions(document) - asked_of(deployed, reader) - FOR_UPGRADES == seldom
+    assert actions(document) - asked_of(deployed, reader) - FOR_UPGRADES == seldom | {
+        "route53:ListHostedZones"
+    }
 
     assert "corelift iam-policy" in failure(deployed.destroy(check=False))
     writes = [write for write in deployed.emulator.writes(mark) if write["role"] == reader]

@@ -37,6 +37,8 @@ WRONG_LIMITS: list[tuple[str, Any, str]] = [
     (".UnprocessedItems", {}, "the model's own text: the map is empty when nothing remains"),
     (".UnprocessedKeys", {}, "the same"),
 ]
+# Required members that Amplify was recorded to leave out of a reply while they are empty.
+OMITTED = (".domainAssociation.statusReason", "[].subDomainSetting.prefix")
 # Errors of the request layer, which every service's API reference lists apart from its operations.
 COMMON_ERRORS = {
     "AccessDenied",
@@ -205,7 +207,7 @@ class Checker:
                 key = (location, name)
             if key in given:
                 yield from self.value(member, given.pop(key), f"{path}.{name}")
-            elif name in shape.required_members:
+            elif name in shape.required_members and not f"{path}.{name}".endswith(OMITTED):
                 yield f"{path}.{name} is missing"
         yield from (f"{path}.{key} is unknown" for key in given)
 

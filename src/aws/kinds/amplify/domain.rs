@@ -6,6 +6,8 @@ use super::app::in_app;
 use crate::aws::kinds::prelude::*;
 
 const WAIT: Wait = Wait::minutes(10, "domain");
+/// Stands for a record's target until Amplify has one.
+const NO_TARGET_YET: &str = "<pending>";
 
 /// Outputs: `arn`, `name`, `status`, `dns_records` (one a line), and `url`, which is the branch's own until
 /// the domain answers.
@@ -98,9 +100,9 @@ impl AmplifyDomain {
     async fn look(&self, cx: &Aws) -> Polled {
         let status = self.get(cx).await?.map(|domain| domain.domain_status);
         Ok(status.map(|status| match status {
-            DomainStatus::Creating | DomainStatus::RequestingCertificate => {
-                Health::Busy(status.to_string())
-            }
+            DomainStatus::Creating
+            | DomainStatus::InProgress
+            | DomainStatus::RequestingCertificate => Health::Busy(status.to_string()),
             _ => Health::Ready,
         }))
     }
@@ -118,10 +120,11 @@ impl AmplifyDomain {
             DomainStatus::Available | DomainStatus::Updating => format!("https://{}", self.name),
             _ => cx.place.endpoints.site(&self.app_id, &self.branch),
         };
-        // A subdomain's record starts with its prefix, so ours comes with no name.
+        // A record's name is its prefix, which for ours is `*` or nothing.
         let targets = domain.sub_domains.iter().filter_map(|subdomain| {
-            let target = subdomain.dns_record.trim().strip_prefix("CNAME ")?;
-            Some(format!("{}. CNAME {target}", self.name))
+            let is_ours = subdomain.sub_domain_setting()?.prefix.is_empty();
+            let (_, target) = subdomain.dns_record.split_once("CNAME ")?;
+            (is_ours && target != NO_TARGET_YET).then(|| format!("{}. CNAME {target}", self.name))
         });
         let certificate = domain.certificate_verification_dns_record.iter().cloned();
         outputs([
@@ -148,8 +151,8 @@ impl Described for AmplifyDomain {
             in_app()
                 .read("GetDomainAssociation")
                 .write("CreateDomainAssociation UpdateDomainAssociation DeleteDomainAssociation"),
-            // Amplify looks for a zone to write the records in, with the caller's rights.
-            Grant::anywhere("route53").write("ListHostedZones"),
+            // Amplify looks for the domain's zone with the caller's rights, in a read too.
+            Grant::anywhere("route53").read("ListHostedZones"),
         ]
     }
 }

@@ -55,10 +55,12 @@ impl Domain {
             "<pending>".to_owned()
         };
         let subdomains = self.subdomains.iter().map(|setting| {
+            // The domain's own record is named `*`, and its empty prefix is left out.
+            let prefix = Some(setting.text("prefix")).filter(|prefix| !prefix.is_empty());
             json!({
-                "subDomainSetting": setting,
+                "subDomainSetting": {"prefix": prefix, "branchName": setting["branchName"]},
                 "verified": self.verified == Some(true),
-                "dnsRecord": format!("{} CNAME {target}", setting.text("prefix")),
+                "dnsRecord": format!("{} CNAME {target}", prefix.unwrap_or("*")),
             })
         });
         let path = format!("apps/{}/domains/{}", call.text("appId"), name(call));
@@ -67,7 +69,7 @@ impl Domain {
             "domainName": name(call),
             "enableAutoSubDomain": false,
             "domainStatus": status,
-            "statusReason": reason.unwrap_or_default(),
+            "statusReason": reason,
             "certificateVerificationDNSRecord": has_records.then_some(certificate),
             "subDomains": subdomains.collect::<Vec<_>>(),
         }})
