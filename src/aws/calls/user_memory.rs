@@ -7,7 +7,7 @@ use aws_sdk_bedrockagentcore::types::{
     Content, Event, MemoryContent, MemoryRecordDeleteInput, MemoryRecordSummary, PayloadType,
 };
 use aws_smithy_types::{Document, Number};
-use futures::{StreamExt, TryStreamExt, stream};
+use futures::{StreamExt, TryStreamExt, future, stream};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
@@ -16,6 +16,7 @@ use crate::aws::paging::{Items, paged};
 use crate::aws::retry::send;
 use crate::aws::{Aws, scaled};
 
+const ACTOR: &str = "{actorId}";
 const PAGE_SIZE: i32 = 100;
 /// DeleteEvent allows 5 a second for a session, and 20 for the account, which the bridge shares.
 const EVENT_PAUSE: Duration = Duration::from_millis(200);
@@ -65,13 +66,14 @@ impl<'a> UserMemory<'a> {
     }
 
     pub async fn erase_records(self) -> Result<()> {
-        let mut batches = self.summaries().await?.chunks(PAGE_SIZE as usize);
-        while let Some(batch) = batches.next().await {
+        // Listed first, as a page's token may not survive the deletes.
+        let ids = self.summaries().await?.map_ok(|it| it.memory_record_id);
+        let ids: Vec<String> = ids.try_collect().await?;
+        for batch in ids.chunks(PAGE_SIZE as usize) {
             let request = self.cx.agentcore_data().batch_delete_memory_records();
             let mut request = request.memory_id(self.memory_id);
-            for record in batch {
-                let record =
-                    MemoryRecordDeleteInput::builder().memory_record_id(record?.memory_record_id);
+            for id in batch {
+                let record = MemoryRecordDeleteInput::builder().memory_record_id(id);
                 request = request.records(record.build()?);
             }
             let failed = send!(request).await?.failed_records;
@@ -141,15 +143,15 @@ impl<'a> UserMemory<'a> {
         let mut lists = Vec::new();
         for strategy in memory.strategies() {
             let template = strategy.namespace_templates.first();
-            let Some((above, _)) = template.and_then(|it| it.split_once("{actorId}")) else {
+            let Some(template) = template.filter(|it| it.contains(ACTOR)) else {
                 continue;
             };
-            let above = above.replace("{memoryStrategyId}", &strategy.strategy_id);
+            let template = template.replace("{memoryStrategyId}", &strategy.strategy_id);
             let list = self.cx.agentcore_data().list_memory_records();
             let list = list
                 .memory_id(self.memory_id)
                 .memory_strategy_id(&strategy.strategy_id)
-                .namespace_path(format!("{above}{}", self.user))
+                .namespace_path(path_above(&template, self.user))
                 .max_results(PAGE_SIZE);
             lists.push(paged(move |token| {
                 let request = list.clone().set_next_token(token);
@@ -159,8 +161,29 @@ impl<'a> UserMemory<'a> {
                 }
             }));
         }
-        Ok(stream::iter(lists).flatten().boxed())
+        let theirs = stream::iter(lists).flatten().try_filter(move |record| {
+            future::ready(record.namespaces.iter().any(|it| it.contains(self.user)))
+        });
+        Ok(theirs.boxed())
     }
+}
+
+/// A path above all that a namespace template gives for this user. If another variable comes
+/// before the user, other people's records are under it too.
+fn path_above(template: &str, user: &str) -> String {
+    let mut known = Vec::new();
+    for segment in template.split('/') {
+        let filled = segment.replace(ACTOR, user);
+        if filled.contains('{') {
+            break;
+        }
+        known.push(filled);
+        if segment.contains(ACTOR) {
+            break;
+        }
+    }
+    let path = known.join("/");
+    if path.is_empty() { "/".into() } else { path }
 }
 
 fn payload(item: &PayloadType) -> Value {
