@@ -102,3 +102,11 @@ def test_a_providers_new_secret_is_deployed_and_never_shown(project, emulator, s
     project.change(auth=None)
     project.deploy()
     assert project.changes() == {}
+
+
+def test_a_providers_secret_is_read_in_the_region_of_its_arn(project, emulator):
+    elsewhere = emulator.client("secretsmanager", region="eu-west-1")
+    arn = elsewhere.create_secret(Name="acme", SecretString="s3cret")["ARN"]
+    project.change(auth=provider(client_secret={"secret": arn}))
+    project.deploy()
+    assert project.changes() == {}

@@ -59,6 +59,22 @@ impl SecretId {
         Ok(current.map(|(id, _)| id))
     }
 
+    /// `None` if it is missing, or waiting to be deleted.
+    pub(in crate::aws) async fn value(&self, cx: &Aws) -> Result<Option<String>> {
+        match self {
+            Self::Secret(id) => {
+                let reply = send!(self.secrets(cx).get_secret_value().secret_id(id)).await;
+                let reply = reply.unless(&[("InvalidRequest", "deletion")]).found()?;
+                Ok(reply.flatten().and_then(|reply| reply.secret_string))
+            }
+            Self::Parameter(name) => {
+                let request = self.ssm(cx).get_parameter().name(name);
+                let reply = send!(request.with_decryption(true)).await.found()?;
+                Ok(reply.and_then(|reply| reply.parameter?.value))
+            }
+        }
+    }
+
     /// Whether its name is taken, if only by a secret that is waiting to be deleted.
     pub async fn is_taken(&self, cx: &Aws) -> Result<bool> {
         let Self::Secret(id) = self else {

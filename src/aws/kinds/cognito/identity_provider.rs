@@ -40,7 +40,7 @@ impl Kind for IdentityProvider {
             return Ok(None);
         };
         let mut details = now.provider_details.unwrap_or_default();
-        let secret = self.secret_source.value(cx).await?;
+        let secret = self.secret(cx).await?;
         let spec = Self {
             issuer: text(details.remove("oidc_issuer")),
             client_id: text(details.remove("client_id")),
@@ -124,7 +124,7 @@ impl IdentityProvider {
                 "write `issuer` exactly as the provider does",
             ));
         }
-        self.secret_source.required(cx).await.map(drop)
+        self.required_secret(cx).await.map(drop)
     }
 
     async fn describe(&self, cx: &Aws) -> Result<Option<IdentityProviderType>> {
@@ -134,6 +134,23 @@ impl IdentityProvider {
             .user_pool_id(&self.pool_id);
         let reply = send!(request.provider_name(&self.name)).await.found()?;
         Ok(reply.and_then(|reply| reply.identity_provider))
+    }
+
+    /// A secret that was piped in often ends with a line break.
+    async fn secret(&self, cx: &Aws) -> Result<Option<String>> {
+        let value = self.secret_source.value(cx).await?;
+        Ok(value.map(|value| value.trim().to_owned()))
+    }
+
+    async fn required_secret(&self, cx: &Aws) -> Result<String> {
+        let source = &self.secret_source;
+        self.secret(cx).await?.ok_or_else(|| {
+            let region = source.region().unwrap_or(&cx.place.region);
+            problem(
+                format!("{source} does not exist in {region}"),
+                "store the client's secret there with `corelift secrets set`, then deploy again",
+            )
+        })
     }
 
     async fn details(
@@ -149,7 +166,7 @@ impl IdentityProvider {
             ("authorize_scopes", SCOPES),
             ("attributes_request_method", "GET"),
         ];
-        let secret = self.secret_source.required(cx).await?;
+        let secret = self.required_secret(cx).await?;
         let managed = [
             ("oidc_issuer", &self.issuer),
             ("client_id", &self.client_id),
@@ -169,48 +186,17 @@ impl IdentityProvider {
     }
 }
 
-impl SecretId {
-    async fn value(&self, cx: &Aws) -> Result<Option<String>> {
-        let value = match self {
-            Self::Secret(id) => {
-                let reply = send!(cx.secrets().get_secret_value().secret_id(id)).await;
-                let reply = reply.unless(&[MISSING, &[("InvalidRequest", "deletion")]].concat())?;
-                reply.and_then(|reply| reply.secret_string)
-            }
-            Self::Parameter(name) => {
-                let request = cx.ssm().get_parameter().name(name).with_decryption(true);
-                let reply = send!(request).await.found()?;
-                reply.and_then(|reply| reply.parameter?.value)
-            }
-        };
-        // A secret that was piped in often ends with a line break.
-        Ok(value.map(|value| value.trim().to_owned()))
-    }
-
-    async fn required(&self, cx: &Aws) -> Result<String> {
-        self.value(cx).await?.ok_or_else(|| {
-            problem(
-                format!("{self} does not exist in {}", cx.place.region),
-                "store the client's secret there with `corelift secrets set`, then deploy again",
-            )
-        })
-    }
-
-    fn grant(&self, place: &Place) -> Grant {
-        match self {
-            Self::Secret(_) => Grant::on("secretsmanager", self.arns(place)).read("GetSecretValue"),
-            Self::Parameter(_) => Grant::on("ssm", self.arns(place)).read("GetParameter"),
-        }
-    }
-}
-
 impl Described for IdentityProvider {
     fn grants(&self, place: &Place) -> Vec<Grant> {
+        let secret = self.secret_source.arns(place);
         vec![
             in_pool()
                 .read("DescribeIdentityProvider ListUsersInGroup")
                 .write("CreateIdentityProvider UpdateIdentityProvider DeleteIdentityProvider"),
-            self.secret_source.grant(place),
+            match self.secret_source {
+                SecretId::Secret(_) => Grant::on("secretsmanager", secret).read("GetSecretValue"),
+                SecretId::Parameter(_) => Grant::on("ssm", secret).read("GetParameter"),
+            },
         ]
     }
 }
