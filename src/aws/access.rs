@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::Place;
-use super::kinds::described;
+use super::kinds::{described, policy_document};
 use crate::engine::reference;
 
 /// Actions of one service on some resources. Lists of actions are separated by spaces.
@@ -104,7 +104,7 @@ pub fn deployer_policy(
             arns_by_action
                 .entry(key)
                 .or_default()
-                .extend(arns.iter().map(|arn| widened(arn, families)));
+                .extend(arns.iter().map(|arn| family_pattern(arn, families)));
         }
     }
 
@@ -125,11 +125,11 @@ pub fn deployer_policy(
         }
         statement
     });
-    let policy = json!({"Version": "2012-10-17", "Statement": statements.collect::<Value>()});
+    let policy = policy_document(&statements.collect::<Vec<_>>());
     Ok(reference::fill(&policy, &mut |_| Some("*".into())))
 }
 
-fn widened(arn: &str, families: &[String]) -> String {
+fn family_pattern(arn: &str, families: &[String]) -> String {
     let pattern = |family: &str| {
         let (before, _) = arn.split_once(family)?;
         before

@@ -7,7 +7,7 @@ use super::Aws;
 use super::retry::send;
 
 /// One version of an object, or a delete marker.
-pub struct Version<'a> {
+pub struct ObjectVersion<'a> {
     pub key: &'a str,
     /// Whether this is what reading the key gives.
     pub current: bool,
@@ -19,7 +19,7 @@ pub async fn purge(
     cx: &Aws,
     bucket: &str,
     prefix: &str,
-    doomed: impl Fn(Version) -> bool,
+    doomed: impl Fn(ObjectVersion) -> bool,
 ) -> Result<()> {
     let owner = &cx.place.account;
     let list = cx
@@ -46,7 +46,7 @@ pub async fn purge(
         let mut objects = Vec::new();
         for (key, id, current, is_marker) in versions.chain(markers) {
             let key = key.unwrap_or_default();
-            if doomed(Version {
+            if doomed(ObjectVersion {
                 key,
                 current,
                 is_marker,

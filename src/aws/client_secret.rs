@@ -8,7 +8,7 @@ use super::fault::{MISSING, Tolerant, present};
 use super::retry::{Backoff, send};
 use crate::hint::problem;
 
-pub struct Added {
+pub struct AddedSecret {
     pub id: String,
     pub value: String,
 }
@@ -34,7 +34,7 @@ pub async fn is_rotated(cx: &Aws, pool_id: &str, client_id: &str) -> Result<bool
     Ok(client.is_some_and(|client| client.client_secret.is_none()))
 }
 
-pub async fn add(cx: &Aws, pool_id: &str, client_id: &str) -> Result<Added> {
+pub async fn add(cx: &Aws, pool_id: &str, client_id: &str) -> Result<AddedSecret> {
     let request = cx.cognito().add_user_pool_client_secret();
     let reply = send!(request.user_pool_id(pool_id).client_id(client_id)).await;
     let reply = reply.unless(&[("LimitExceeded", "")]).with_context(|| {
@@ -49,7 +49,7 @@ pub async fn add(cx: &Aws, pool_id: &str, client_id: &str) -> Result<Added> {
         ));
     };
     let secret = present(reply.client_secret_descriptor, "client secret")?;
-    Ok(Added {
+    Ok(AddedSecret {
         id: present(secret.client_secret_id, "secret's id")?,
         value: present(secret.client_secret_value, "secret's value")?,
     })

@@ -14,7 +14,7 @@ use aws_sdk_s3::config::RequestChecksumCalculation;
 use tokio::sync::Semaphore;
 
 use super::connection::is_plain_http;
-use super::fault::{Fault, Outcome, SIGN_IN_HINT, present};
+use super::fault::{Delivery, Fault, SIGN_IN_HINT, present};
 use super::retry::Backoff;
 use super::{Connection, Place};
 use crate::build::{Archive, Artifact, Artifacts};
@@ -85,7 +85,7 @@ impl Aws {
         let request = aws_sdk_sts::Client::new(&config).get_caller_identity();
         let identity = Backoff::brief(&[]).run(|| request.clone().send()).await;
         if let Err(error) = &identity
-            && Fault::behind(error).is_some_and(|fault| fault.outcome == Outcome::NotSent)
+            && Fault::behind(error).is_some_and(|fault| fault.delivery == Delivery::NotSent)
         {
             credentials(&config).await?;
         }

@@ -93,11 +93,12 @@ pub struct Fault {
     pub code: String,
     pub message: String,
     pub request_id: Option<String>,
-    pub outcome: Outcome,
+    pub delivery: Delivery,
 }
 
+/// How far a failed request got.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Outcome {
+pub enum Delivery {
     /// The service answered with this HTTP status.
     Status(u16),
     /// The request may or may not have been acted on.
@@ -108,25 +109,25 @@ pub enum Outcome {
 }
 
 impl Fault {
-    pub fn unanswered(operation: &str, outcome: Outcome, cause: &(dyn Error + 'static)) -> Self {
+    pub fn unanswered(operation: &str, delivery: Delivery, cause: &(dyn Error + 'static)) -> Self {
         let causes = std::iter::successors(Some(cause), |&cause| cause.source());
         Self {
             operation: operation.into(),
             code: String::new(),
             message: itertools::join(causes, ": "),
             request_id: None,
-            outcome,
+            delivery,
         }
     }
 
     pub fn shows(&self, symptoms: &[Symptom]) -> bool {
         let message = self.message.to_lowercase();
         let matches = |(code, text): &Symptom| self.code.contains(code) && message.contains(text);
-        matches!(self.outcome, Outcome::Status(_)) && symptoms.iter().any(matches)
+        matches!(self.delivery, Delivery::Status(_)) && symptoms.iter().any(matches)
     }
 
     pub fn is_throttle(&self) -> bool {
-        self.outcome == Outcome::Status(429) && !self.is_quota() || self.shows(THROTTLED)
+        self.delivery == Delivery::Status(429) && !self.is_quota() || self.shows(THROTTLED)
     }
 
     /// API Gateway and Amplify answer a full quota with the status of a throttle.
@@ -137,8 +138,8 @@ impl Fault {
     /// Whether the service may have acted although the call failed.
     pub fn is_uncertain(&self) -> bool {
         matches!(
-            self.outcome,
-            Outcome::NoReply | Outcome::Unparsed | Outcome::Status(408 | 500 | 502..=504)
+            self.delivery,
+            Delivery::NoReply | Delivery::Unparsed | Delivery::Status(408 | 500 | 502..=504)
         ) || self.shows(STALLED_UPLOAD)
     }
 
@@ -153,9 +154,9 @@ impl Fault {
             "give these credentials the policy that `corelift iam-policy` prints".into()
         } else if self.is_quota() {
             "delete resources that you no longer use, or raise this quota in the Service Quotas console".into()
-        } else if self.outcome == Outcome::NoReply {
+        } else if self.delivery == Delivery::NoReply {
             "check your network, proxy and AWS_ENDPOINT_URL, then run the same command again".into()
-        } else if self.outcome == Outcome::Unparsed {
+        } else if self.delivery == Delivery::Unparsed {
             "run the same command again; if it lasts, undo what was last changed on this resource outside corelift, or upgrade corelift".into()
         } else if self.is_throttle() || self.is_uncertain() {
             "AWS is busy or having trouble: run the same command again in a few minutes".into()
@@ -179,14 +180,14 @@ impl Fault {
 impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let operation = &self.operation;
-        match self.outcome {
-            Outcome::Status(status) if self.code.is_empty() => {
+        match self.delivery {
+            Delivery::Status(status) if self.code.is_empty() => {
                 write!(f, "{operation} returned HTTP {status}")
             }
-            Outcome::Status(_) => write!(f, "{operation} returned {}", self.code),
-            Outcome::NoReply => write!(f, "{operation} got no reply"),
-            Outcome::Unparsed => write!(f, "{operation} gave a reply that corelift cannot read"),
-            Outcome::NotSent => write!(f, "{operation} could not be sent"),
+            Delivery::Status(_) => write!(f, "{operation} returned {}", self.code),
+            Delivery::NoReply => write!(f, "{operation} got no reply"),
+            Delivery::Unparsed => write!(f, "{operation} gave a reply that corelift cannot read"),
+            Delivery::NotSent => write!(f, "{operation} could not be sent"),
         }?;
         if !self.message.is_empty() {
             write!(f, ": {}", self.message)?;
@@ -203,8 +204,10 @@ impl Error for Fault {}
 impl<E: ProvideErrorMetadata + Error + 'static> From<SdkError<E, HttpResponse>> for Fault {
     fn from(error: SdkError<E, HttpResponse>) -> Self {
         let operation = operation_of(type_name::<E>());
-        let outcome = match &error {
-            SdkError::ServiceError(reply) if reply.raw().status().is_success() => Outcome::Unparsed,
+        let delivery = match &error {
+            SdkError::ServiceError(reply) if reply.raw().status().is_success() => {
+                Delivery::Unparsed
+            }
             SdkError::ServiceError(reply) => {
                 let (meta, raw) = (reply.err().meta(), reply.raw());
                 return Self {
@@ -212,18 +215,18 @@ impl<E: ProvideErrorMetadata + Error + 'static> From<SdkError<E, HttpResponse>> 
                     code: meta.code().unwrap_or_default().into(),
                     message: meta.message().unwrap_or_default().into(),
                     request_id: request_id(|name| raw.headers().get(name)),
-                    outcome: Outcome::Status(raw.status().as_u16()),
+                    delivery: Delivery::Status(raw.status().as_u16()),
                 };
             }
             SdkError::DispatchFailure(failure)
                 if failure.is_io() || failure.is_timeout() || failure.as_other().is_some() =>
             {
-                Outcome::NoReply
+                Delivery::NoReply
             }
-            SdkError::DispatchFailure(_) | SdkError::ConstructionFailure(_) => Outcome::NotSent,
-            _ => Outcome::NoReply,
+            SdkError::DispatchFailure(_) | SdkError::ConstructionFailure(_) => Delivery::NotSent,
+            _ => Delivery::NoReply,
         };
-        Self::unanswered(&operation, outcome, error.source().unwrap_or(&error))
+        Self::unanswered(&operation, delivery, error.source().unwrap_or(&error))
     }
 }
 

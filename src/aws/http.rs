@@ -10,7 +10,7 @@ use serde::Deserialize;
 
 use super::Aws;
 use super::context::REQUEST_TIMEOUT;
-use super::fault::{Fault, Outcome, request_id};
+use super::fault::{Delivery, Fault, request_id};
 use super::xml::Element;
 
 /// The fields of an error body in AWS's JSON protocols and in OAuth.
@@ -29,7 +29,7 @@ struct JsonError {
 pub async fn fetch(operation: &str, request: RequestBuilder) -> Result<String, Fault> {
     // An upload URL is a credential, so no URL goes into a message.
     let no_reply = |error: reqwest::Error| {
-        Fault::unanswered(operation, Outcome::NoReply, &error.without_url())
+        Fault::unanswered(operation, Delivery::NoReply, &error.without_url())
     };
     let reply = request.send().await.map_err(no_reply)?;
     let (status, headers) = (reply.status(), reply.headers().clone());
@@ -54,7 +54,7 @@ pub async fn fetch(operation: &str, request: RequestBuilder) -> Result<String, F
         code,
         message,
         request_id: request_id(header),
-        outcome: Outcome::Status(status.as_u16()),
+        delivery: Delivery::Status(status.as_u16()),
     })
 }
 

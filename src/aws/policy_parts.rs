@@ -1,9 +1,10 @@
 //! A policy that is too long for IAM, as several that are not.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
-/// In characters other than white space. A role's inline policies share the first.
-const INLINE_LIMIT: usize = 10_240;
+use super::kinds::{MAX_POLICY_CHARACTERS, policy_document};
+
+/// In characters other than white space.
 const MANAGED_LIMIT: usize = 6_144;
 
 /// A policy, and the same rights as managed policies.
@@ -26,21 +27,17 @@ impl SplitPolicy {
                 None => parts.push(statement.into()),
             }
         }
-        let parts = parts.iter().map(|part| document(part)).collect();
+        let parts = parts.iter().map(|part| policy_document(part)).collect();
         Self { whole, parts }
     }
 
     pub fn fits_inline(&self) -> bool {
-        self.whole.to_string().len() <= INLINE_LIMIT
+        self.whole.to_string().len() <= MAX_POLICY_CHARACTERS
     }
 }
 
-fn document(statements: &[Value]) -> Value {
-    json!({"Version": "2012-10-17", "Statement": statements})
-}
-
 fn fits(statements: &[Value]) -> bool {
-    document(statements).to_string().len() <= MANAGED_LIMIT
+    policy_document(statements).to_string().len() <= MANAGED_LIMIT
 }
 
 fn halved_to_fit(statement: Value) -> Vec<Value> {
@@ -63,6 +60,8 @@ fn halved_to_fit(statement: Value) -> Vec<Value> {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
 
     #[test]
@@ -71,7 +70,7 @@ mod tests {
             .map(|n| format!("arn:aws:s3:::{n:050}").into())
             .collect();
         let statement = json!({"Effect": "Allow", "Action": ["s3:GetObject"], "Resource": arns});
-        let policy = SplitPolicy::of(document(&[statement]));
+        let policy = SplitPolicy::of(policy_document(&[statement]));
         assert!(!policy.fits_inline());
         assert!(
             policy

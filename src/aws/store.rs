@@ -13,7 +13,7 @@ use jiff::Timestamp;
 use jiff::fmt::rfc2822::DateTimeParser;
 
 use super::bucket::purge;
-use super::fault::{Fault, Outcome, Symptom, Tolerant, present, shows};
+use super::fault::{Delivery, Fault, Symptom, Tolerant, present, shows};
 use super::retry::{Backoff, list, send};
 use super::{Aws, StateBucket};
 use crate::engine::{Store, Stored};
@@ -47,7 +47,7 @@ impl S3Store {
         let reply = request.interceptor(date.clone()).send().await?;
         let body = reply.body.collect().await;
         let body =
-            body.map_err(|error| Fault::unanswered("s3:GetObject", Outcome::NoReply, &error))?;
+            body.map_err(|error| Fault::unanswered("s3:GetObject", Delivery::NoReply, &error))?;
         Ok(Download {
             bytes: body.to_vec(),
             e_tag: reply.e_tag,

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::checkout::Checkout;
 use super::provenance::{Provenance, VERSION};
 use super::{Intent, Proposal, Session, losses};
-use crate::engine::{FieldChange, history};
+use crate::engine::{FieldChange, state_copies};
 use crate::stack::{self, address};
 
 const OPEN_SIGN_UP: &str =
@@ -30,7 +30,7 @@ impl Proposal {
         // A lost state must lift neither the protection nor the ownership.
         let earlier = match self.snapshot.revision {
             Some(_) => None,
-            None => history::newest(session.store.as_ref()).await?,
+            None => state_copies::newest(session.store.as_ref()).await?,
         };
         self.facts.recorded =
             Provenance::of(earlier.as_ref().unwrap_or(&self.snapshot.state), mode)?;

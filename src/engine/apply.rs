@@ -78,7 +78,7 @@ impl<C: Send + Sync + 'static> Engine<C> {
         }
         let journal = Arc::new(Journal::new(store, apply.snapshot, plan.state.clone()));
         journal.save().await?;
-        let run = Run {
+        let execution = Execution {
             steps: schedule(&graph, &plan, apply.builds.keys(), &apply.hooks),
             performer: Arc::new(Performer {
                 engine: self,
@@ -93,8 +93,8 @@ impl<C: Send + Sync + 'static> Engine<C> {
             stop: apply.stop,
             lease,
         };
-        let performer = run.performer.clone();
-        let mut outcome = run.all_steps().await?;
+        let performer = execution.performer.clone();
+        let mut outcome = execution.all_steps().await?;
         let Performer { journal, .. } = performer.as_ref();
         let has_switched = outcome.has_switched();
         outcome.state = journal.with(|state| {
@@ -118,7 +118,7 @@ impl<C: Send + Sync + 'static> Engine<C> {
     }
 }
 
-struct Run<C> {
+struct Execution<C> {
     steps: Steps,
     performer: Arc<Performer<C>>,
     builds: Builds,
@@ -134,7 +134,7 @@ struct StepTime {
     ended: Instant,
 }
 
-impl<C: Send + Sync + 'static> Run<C> {
+impl<C: Send + Sync + 'static> Execution<C> {
     async fn all_steps(mut self) -> Result<Outcome> {
         let began = Instant::now();
         let mut outcome = Outcome::default();

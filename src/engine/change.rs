@@ -70,6 +70,8 @@ pub struct Plan {
     pub unsettled: BTreeSet<String>,
     /// No longer in the graph, but left as they are for the reason given.
     pub spared: BTreeMap<String, String>,
+    /// Updated only in their labels, so that their outputs, a version among them, stay.
+    pub relabelled: BTreeSet<String>,
     /// The state to start from: what was found, and nothing that is gone.
     pub state: State,
     pub observed: Observed,

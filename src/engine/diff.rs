@@ -63,12 +63,19 @@ fn has_drifted(applied: &Value, live: &Value) -> bool {
 }
 
 pub(super) fn replacement_reason(rules: &Rules, path: &str) -> Option<&'static str> {
-    let is_within = |fixed: &str| {
-        path.strip_prefix(fixed)
-            .is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
-    };
-    let rule = rules.replace_on.iter().find(|(fixed, _)| is_within(fixed));
+    let mut fixed = rules.replace_on.iter();
+    let rule = fixed.find(|(field, _)| is_within(path, field));
     rule.map(|(_, reason)| *reason)
+}
+
+pub(super) fn is_label(rules: &Rules, path: &str) -> bool {
+    rules.labels.iter().any(|field| is_within(path, field))
+}
+
+/// Whether a dotted path leads to `field`, or into it.
+pub(super) fn is_within(path: &str, field: &str) -> bool {
+    path.strip_prefix(field)
+        .is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
 }
 
 fn at<'a>(spec: &'a Value, keys: &[&str]) -> &'a Value {

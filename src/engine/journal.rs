@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use parking_lot::Mutex;
 
 use super::state::{KEY, Snapshot, State};
-use super::{Store, history};
+use super::{Store, state_copies};
 use crate::hint::problem;
 
 pub struct Journal {
@@ -68,7 +68,7 @@ impl Journal {
         if destroys {
             return Ok(());
         }
-        let kept = history::keep(self.store.as_ref(), &state).await;
+        let kept = state_copies::keep(self.store.as_ref(), &state).await;
         kept.context("could not keep a copy of the state")
     }
 }

@@ -119,6 +119,8 @@ pub struct Rules {
     pub private: &'static [&'static str],
     /// Outputs that an update changes, such as an image's digest.
     pub changing_outputs: &'static [&'static str],
+    /// Fields whose change alone leaves those outputs as they are, such as tags.
+    pub labels: &'static [&'static str],
     /// An update leaves the old version beside the new, for `prune` to delete.
     pub prunes: bool,
     /// What deleting it loses for good, such as "every user and password".
@@ -139,6 +141,7 @@ impl Rules {
             replace_on: &[],
             private: &[],
             changing_outputs: &[],
+            labels: &[],
             prunes: false,
             data: None,
             data_in: None,

@@ -122,12 +122,10 @@ impl<C: Send + Sync> Performer<C> {
         let mut record = self.recorded(id)?;
         let (context, Record { spec, outputs, .. }) = (&self.engine.context, &record);
         let has_expired = matches!(record.pending, Some(Pending::Kept { .. }));
-        record.pending = if self.plan.destroys {
-            kind.run.delete(context, spec, outputs).await?;
+        let destroys = self.plan.destroys;
+        record.pending = if !destroys && self.is_taken_over(kind, id, &record) {
             None
-        } else if self.is_taken_over(kind, id, &record) {
-            None
-        } else if has_expired {
+        } else if destroys || has_expired {
             kind.run.delete(context, spec, outputs).await?;
             None
         } else {

@@ -254,6 +254,15 @@ impl<C> Planner<'_, C> {
                 let old_id = self.plan.state.free_old_id(&id);
                 self.plan.set_aside.insert(id, old_id);
             }
+        } else if live.health == Health::Ready
+            && forced.is_none()
+            && change
+                .fields
+                .iter()
+                .all(|field| diff::is_label(rules, &field.path))
+        {
+            self.plan.relabelled.insert(id.clone());
+            self.known.insert(id, outputs);
         } else {
             change.data_loss = lost_with_entries(rules, &change.fields);
             if kind.run.widened(&desired, &live.spec)?.is_some() {
@@ -359,8 +368,7 @@ fn data_loss(rules: &Rules, live: &Live<Value>, was_ready: bool) -> Option<Strin
 
 fn lost_with_entries(rules: &Rules, fields: &[diff::FieldChange]) -> Option<String> {
     let (map, data) = rules.data_in?;
-    let is_removal = |field: &diff::FieldChange| {
-        field.path.split('.').next() == Some(map) && field.after.is_null()
-    };
+    let is_removal =
+        |field: &diff::FieldChange| diff::is_within(&field.path, map) && field.after.is_null();
     fields.iter().any(is_removal).then(|| data.to_owned())
 }

@@ -44,7 +44,7 @@ impl<C: Send + Sync> Engine<C> {
             unreadable,
         } = self.read_recorded(state).await?;
         let mut asked: BTreeSet<&str> = state.resources.keys().map(String::as_str).collect();
-        let mut early = Vec::new();
+        let mut read_with_unknowns = Vec::new();
         loop {
             let mut lookups = Vec::new();
             for node in graph.nodes() {
@@ -53,9 +53,10 @@ impl<C: Send + Sync> Engine<C> {
                 }
                 let spec = filled(&node.spec, &observed);
                 let found_by = find(&self.kinds, node.kind)?.rules.found_by;
-                if !(found_by.iter()).any(|path| field(&spec, path).is_some_and(has_unknown)) {
+                let is_unknown = |path: &&str| field(&spec, path).is_some_and(has_unknown);
+                if !found_by.iter().any(is_unknown) {
                     asked.insert(&node.id);
-                    early.extend(has_unknown(&spec).then(|| (node, spec.clone())));
+                    read_with_unknowns.extend(has_unknown(&spec).then(|| (node, spec.clone())));
                     lookups.push(Lookup {
                         id: &node.id,
                         kind: node.kind,
@@ -69,15 +70,15 @@ impl<C: Send + Sync> Engine<C> {
             }
             observed.extend(self.read_all(lookups).await?);
         }
-        // A read repeats what its service cannot tell, which may have been unknown at the time.
-        // Its outputs may too, so one more read can make another necessary.
-        early.retain(|(node, _)| observed.contains_key(&node.id));
+        // A read copies from its spec the fields that its service does not report. Where those were
+        // still placeholders it is repeated, and its new outputs may fill in another's spec.
+        read_with_unknowns.retain(|(node, _)| observed.contains_key(&node.id));
         loop {
             let mut again = Vec::new();
-            for (node, read_with) in &mut early {
+            for (node, last_spec) in &mut read_with_unknowns {
                 let (node, spec) = (*node, filled(&node.spec, &observed));
-                if spec != *read_with {
-                    read_with.clone_from(&spec);
+                if spec != *last_spec {
+                    last_spec.clone_from(&spec);
                     again.push(Lookup {
                         id: &node.id,
                         kind: node.kind,
@@ -150,9 +151,9 @@ impl<C: Send + Sync> Engine<C> {
     async fn read_one(&self, lookup: Lookup<'_>) -> Result<Option<(String, Live<Value>)>> {
         let Lookup { id, kind, .. } = lookup;
         let operations = &find(&self.kinds, kind)?.run;
-        let live = (operations
+        let live = operations
             .read(&self.context, &lookup.spec, &lookup.known)
-            .await)
+            .await
             .with_context(|| format!("could not read {kind} `{id}`"))?;
         Ok(live.map(|mut live| {
             live.outputs = lookup.known.into_iter().chain(live.outputs).collect();

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::graph::Node;
 use super::private::Private;
-use super::{History, Outputs, Pending, Store, history};
+use super::{History, Outputs, Pending, Store, state_copies};
 use crate::hint::{problem, with_hint};
 
 pub(super) const KEY: &str = "state.json";
@@ -167,7 +167,7 @@ struct Corrupt {
 }
 
 async fn remedy(store: &dyn Store) -> Result<String> {
-    Ok(match history::newest_key(store).await? {
+    Ok(match state_copies::newest_key(store).await? {
         Some(key) => format!(
             "restore the copy from the last deploy: aws s3 cp {} {}",
             store.location(&key),

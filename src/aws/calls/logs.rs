@@ -39,11 +39,11 @@ pub struct LogLine {
 pub struct LogReader {
     cx: Aws,
     filter: Option<String>,
-    groups: Vec<Group>,
+    groups: Vec<GroupCursor>,
 }
 
 #[derive(Default)]
-struct Group {
+struct GroupCursor {
     name: String,
     /// Where this pass over the group began, and where the next may.
     start_ms: i64,
@@ -59,11 +59,11 @@ struct Group {
 impl LogReader {
     /// `filter` is a CloudWatch Logs filter pattern. A group that does not exist has no lines.
     pub fn new(cx: &Aws, groups: Vec<String>, since_ms: i64, filter: Option<String>) -> Self {
-        let group = |name| Group {
+        let group = |name| GroupCursor {
             name,
             start_ms: since_ms,
             next_start_ms: since_ms,
-            ..Group::default()
+            ..GroupCursor::default()
         };
         Self {
             cx: cx.clone(),
@@ -81,7 +81,7 @@ impl LogReader {
             .iter_mut()
             .filter(|group| !group.page.is_empty());
         let earliest = waiting.min_by_key(|group| group.page[0].timestamp);
-        Ok(earliest.and_then(Group::take))
+        Ok(earliest.and_then(GroupCursor::take))
     }
 
     /// The end of what a workload itself has printed, in the streams whose names hold `stream`.
@@ -106,7 +106,7 @@ impl LogReader {
     }
 }
 
-impl Group {
+impl GroupCursor {
     fn needs_page(&self) -> bool {
         self.page.is_empty() && !self.caught_up
     }

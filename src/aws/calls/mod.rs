@@ -1,4 +1,4 @@
-//! What commands other than plan, deploy and destroy ask of AWS.
+//! What commands ask of AWS besides the life cycle of a resource: checks, users, logs and data.
 
 mod checks;
 mod conversations;

@@ -69,7 +69,12 @@ pub async fn add_user(
         send!(request.password(password).permanent(true), NO_USER).await?;
         Ok(created)
     };
-    with_password.await.map_err(|error| if shows(&error, &[("InvalidPassword", "")])  { with_hint(error, "by default a password needs 8 characters, with upper and lower case, a digit and a symbol") } else { error })
+    let rules =
+        "by default a password needs 8 characters, with upper and lower case, a digit and a symbol";
+    match with_password.await {
+        Err(error) if shows(&error, &[("InvalidPassword", "")]) => Err(with_hint(error, rules)),
+        created => created,
+    }
 }
 
 /// With a new temporary password, for a user who has not yet chosen their own.

@@ -75,10 +75,15 @@ pub fn built_list<T>(
     Ok(Some(items.collect::<Result<_, _>>()?))
 }
 
-/// Whether `live` has failed or differs from `wanted`, which is given the live values of the
-/// fields that other calls change.
-pub fn needs_write<K: Kind + Clone + PartialEq>(live: &Live<K>, wanted: &K) -> bool {
-    let mut wanted = wanted.clone();
-    wanted.normalize();
-    matches!(live.health, Health::Failed(..)) || wanted != live.spec
+/// Whether `live` has failed, or differs from `wanted` in more than its tags, which have calls of
+/// their own.
+pub fn needs_write<K: Kind + Clone>(live: &Live<K>, wanted: &K) -> bool {
+    let without_tags = |spec: &K| {
+        let mut spec = spec.clone();
+        spec.normalize();
+        let mut fields = json!(spec);
+        fields["tags"].take();
+        fields
+    };
+    matches!(live.health, Health::Failed(..)) || without_tags(wanted) != without_tags(&live.spec)
 }

@@ -11,7 +11,7 @@ use http::header::CONTENT_TYPE;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::faults::{Faults, Plan};
+use super::faults::{FaultPlan, Faults};
 use super::journal::Journal;
 use super::quotas::QUOTAS;
 use super::timing::Wait;
@@ -62,15 +62,18 @@ async fn requests(
     )
 }
 
-async fn faults(State(cloud): State<Arc<Cloud>>) -> Json<Plan> {
+async fn faults(State(cloud): State<Arc<Cloud>>) -> Json<FaultPlan> {
     Json(cloud.shared::<Faults>().plan())
 }
 
-async fn set_faults(State(cloud): State<Arc<Cloud>>, Json(plan): Json<Plan>) -> Result<StatusCode> {
+async fn set_faults(
+    State(cloud): State<Arc<Cloud>>,
+    Json(plan): Json<FaultPlan>,
+) -> Result<StatusCode> {
     cloud.shared::<Faults>().set(plan)?;
     Ok(StatusCode::NO_CONTENT)
 }
 
 async fn clear_faults(cloud: State<Arc<Cloud>>) -> Result<StatusCode> {
-    set_faults(cloud, Json(Plan::default())).await
+    set_faults(cloud, Json(FaultPlan::default())).await
 }

@@ -57,7 +57,7 @@ struct Rule {
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Plan {
+pub struct FaultPlan {
     seed: u64,
     rules: Vec<Rule>,
     #[serde(skip)]
@@ -81,14 +81,14 @@ pub struct Injected {
 }
 
 #[derive(Default)]
-pub struct Faults(Mutex<Plan>);
+pub struct Faults(Mutex<FaultPlan>);
 
 impl Faults {
-    pub fn plan(&self) -> Plan {
+    pub fn plan(&self) -> FaultPlan {
         self.0.lock().clone()
     }
 
-    pub fn set(&self, mut plan: Plan) -> Result<()> {
+    pub fn set(&self, mut plan: FaultPlan) -> Result<()> {
         plan.rules.iter().try_for_each(Rule::check)?;
         plan.id = ids::uuid();
         *self.0.lock() = plan;
@@ -106,7 +106,7 @@ impl Faults {
         writes: bool,
     ) -> Injected {
         let mut plan = self.0.lock();
-        let Plan {
+        let FaultPlan {
             seed,
             rules,
             id,

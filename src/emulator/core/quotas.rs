@@ -77,11 +77,22 @@ pub const QUOTAS: &[Quota] = &[
     Quota::per_second("ssm", "PutParameter", 3),
 ];
 
-type Bucket = (Scope, &'static str, &'static str);
-
-/// When each token bucket will be full again.
+/// When each token bucket will be full again, by a name for what it limits.
 #[derive(Default)]
-struct Buckets(Mutex<HashMap<Bucket, f64>>);
+struct TokenBuckets(Mutex<HashMap<String, f64>>);
+
+/// Takes a token, if there is one, from a bucket that holds `burst` and gains one in `interval` seconds.
+pub fn take_token(cloud: &Cloud, bucket: String, interval: f64, burst: f64) -> bool {
+    let now = timing::now();
+    let buckets = cloud.shared::<TokenBuckets>();
+    let mut buckets = buckets.0.lock();
+    let full_at = buckets.entry(bucket).or_default();
+    let has_token = full_at.max(now) - now <= (burst - 1.0) * interval;
+    if has_token {
+        *full_at = full_at.max(now) + interval;
+    }
+    has_token
+}
 
 pub fn admit(cloud: &Cloud, scope: &Scope, service: &'static str, operation: &'static str) -> bool {
     if cloud.options.timing == Timing::Instant {
@@ -99,15 +110,10 @@ pub fn admit(cloud: &Cloud, scope: &Scope, service: &'static str, operation: &'s
         operation
     };
     let interval = cloud.options.time_scale * f64::from(quota.seconds) / f64::from(quota.calls);
-    let now = timing::now();
-    let buckets = cloud.shared::<Buckets>();
-    let mut buckets = buckets.0.lock();
-    let full_at = buckets
-        .entry((scope.clone(), service, counted))
-        .or_default();
-    let is_admitted = *full_at - now <= f64::from(quota.burst - 1) * interval;
-    if is_admitted {
-        *full_at = full_at.max(now) + interval;
-    }
-    is_admitted
+    take_token(
+        cloud,
+        scope.arn(service, counted),
+        interval,
+        quota.burst.into(),
+    )
 }

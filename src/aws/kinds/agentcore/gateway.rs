@@ -90,13 +90,7 @@ impl Kind for Gateway {
     }
 
     async fn update(&self, cx: &Aws, live: &Live<Self>) -> Result<Outputs> {
-        if needs_write(
-            live,
-            &Self {
-                tags: live.spec.tags.clone(),
-                ..self.clone()
-            },
-        ) {
+        if needs_write(live, self) {
             let id = output(&live.outputs, "id")?;
             WAIT.settled(|| look(cx, id)).await?;
             self.rewrite(cx, present(get(cx, id).await?, "gateway")?)

@@ -79,13 +79,7 @@ impl Kind for OauthProvider {
     }
 
     async fn update(&self, cx: &Aws, live: &Live<Self>) -> Result<Outputs> {
-        if needs_write(
-            live,
-            &Self {
-                tags: live.spec.tags.clone(),
-                ..self.clone()
-            },
-        ) {
+        if needs_write(live, self) {
             WAIT.settled(|| self.look(cx)).await?;
             let now = present(self.get(cx).await?, "OAuth provider")?;
             let request = cx

@@ -1,4 +1,4 @@
-//! An AgentCore runtime that speaks AG-UI to callers with a JWT, and passes that JWT on.
+//! An AgentCore runtime that serves callers with a JWT, and passes that JWT on.
 
 use std::mem::discriminant;
 
@@ -8,7 +8,7 @@ use aws_sdk_bedrockagentcorecontrol::types::{
 };
 
 use super::common::{self, SERVICE};
-use super::{JwtAuthorizer, RuntimeArtifact, Vpc};
+use super::{JwtAuthorizer, RuntimeArtifact, Vpc, runtime_endpoint};
 use crate::aws::LogGroup;
 use crate::aws::calls::ExistingImage;
 use crate::aws::fault::{DENIED, shows};
@@ -20,7 +20,7 @@ const WAIT: Wait = Wait::minutes(35, "agent runtime").with_hint(
     "`corelift logs agent` shows what the agent printed; remove the cause, then run the same command again",
 );
 /// AWS makes this endpoint, and moves it to each new version.
-const ENDPOINT: &str = "DEFAULT";
+const DEFAULT_ENDPOINT: &str = "DEFAULT";
 const LONGEST_NAME: usize = 48;
 const NOT_YET: &[Symptom] = &[
     common::ROLE_NOT_YET,
@@ -40,7 +40,7 @@ pub struct Runtime {
     pub artifact: RuntimeArtifact,
     /// `V1` or `V2`.
     pub platform_version: String,
-    /// `AGUI`.
+    /// `AGUI`, `HTTP`, `MCP` or `A2A`.
     pub protocol: String,
     /// The request headers that reach the agent, `Authorization` among them.
     pub headers: Vec<String>,
@@ -65,6 +65,7 @@ impl Kind for Runtime {
             ),
         ],
         changing_outputs: &["version"],
+        labels: &["tags"],
         usual_wait: Some(Duration::from_secs(210)),
         private: &["environment"],
         ..Rules::named("runtime")
@@ -163,13 +164,7 @@ impl Kind for Runtime {
     async fn update(&self, cx: &Aws, live: &Live<Self>) -> Result<Outputs> {
         let mut outputs = live.outputs.clone();
         // Every update is a new version, which takes minutes, and a runtime may have 1,000.
-        if needs_write(
-            live,
-            &Self {
-                tags: live.spec.tags.clone(),
-                ..self.clone()
-            },
-        ) {
+        if needs_write(live, self) {
             let id = output(&live.outputs, "id")?;
             WAIT.settled(|| look(cx, id, None)).await?;
             let version = self
@@ -320,52 +315,30 @@ async fn health(cx: &Aws, runtime: &GetAgentRuntimeOutput, wanted: Option<u32>) 
         Health::Ready => {}
         health => return Ok(health),
     }
-    let request = cx
-        .agentcore()
-        .get_agent_runtime_endpoint()
-        .agent_runtime_id(&runtime.agent_runtime_id);
-    let Some(endpoint) = send!(request.endpoint_name(ENDPOINT)).await.found()? else {
+    let endpoint = runtime_endpoint::get(cx, &runtime.agent_runtime_id, DEFAULT_ENDPOINT).await?;
+    let Some(endpoint) = endpoint else {
         return Ok(if wanted.is_some() {
             Health::Busy("without an endpoint".into())
         } else {
             Health::Ready
         });
     };
-    Ok(
-        match common::health(endpoint.status.as_str(), endpoint.failure_reason()) {
-            Health::Ready if behind(&text(endpoint.live_version())) => updating,
-            health => health,
-        },
-    )
+    Ok(match runtime_endpoint::health(&endpoint) {
+        Health::Ready if behind(&text(endpoint.live_version())) => updating,
+        health => health,
+    })
 }
 
 async fn delete(cx: &Aws, id: &str) -> Result<()> {
     let client = cx.agentcore();
-    for endpoint in list!(
-        client.list_agent_runtime_endpoints().agent_runtime_id(id),
-        runtime_endpoints
-    )
-    .await?
-    {
-        if endpoint.name != ENDPOINT && endpoint.status.as_str() != "DELETING" {
-            let request = client
-                .delete_agent_runtime_endpoint()
-                .agent_runtime_id(id)
-                .endpoint_name(endpoint.name);
-            send!(request.client_token(new_token()), NOT_YET)
-                .await
-                .or_gone()?;
+    let request = client.list_agent_runtime_endpoints().agent_runtime_id(id);
+    for endpoint in list!(request, runtime_endpoints).await? {
+        if endpoint.name != DEFAULT_ENDPOINT && endpoint.status.as_str() != "DELETING" {
+            runtime_endpoint::delete(cx, id, &endpoint.name).await?;
         }
     }
-    match send!(
-        client
-            .delete_agent_runtime()
-            .agent_runtime_id(id)
-            .client_token(new_token()),
-        NOT_YET
-    )
-    .await
-    {
+    let request = client.delete_agent_runtime().agent_runtime_id(id);
+    match send!(request.client_token(new_token()), NOT_YET).await {
         // This is also how AWS answers for a runtime that is already gone.
         Err(error) if shows(&error, DENIED) && get(cx, id).await?.is_none() => Ok(()),
         result => result.map(drop),
@@ -373,7 +346,7 @@ async fn delete(cx: &Aws, id: &str) -> Result<()> {
 }
 
 fn log_group(id: &str) -> String {
-    common::log_group(id, ENDPOINT)
+    common::log_group(id, DEFAULT_ENDPOINT)
 }
 
 fn runtime_outputs(cx: &Aws, id: &str, arn: &str, version: &str) -> Outputs {

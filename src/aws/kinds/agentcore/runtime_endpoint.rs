@@ -9,8 +9,10 @@ use crate::engine::Pending;
 
 /// On V2 it builds a snapshot, unless another endpoint serves the same version.
 const WAIT: Wait = Wait::minutes(35, "runtime's endpoint");
-/// The runtime or the endpoint is still busy with another change.
-const NOT_YET: &[Symptom] = &[("Conflict", "try again")];
+/// How AWS may answer for an endpoint whose runtime is gone, or not visible yet.
+const NO_RUNTIME: Symptom = ("AccessDenied", "was not found");
+/// The runtime or the endpoint is still busy with another change. AWS documents no wording.
+const BUSY: Symptom = ("Conflict", "");
 
 /// Outputs: `arn`, `log_group`, and `moved_ms`: when it came to its version, by AWS's clock.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -45,7 +47,7 @@ impl Kind for RuntimeEndpoint {
             outputs.extend(known.clone());
         }
         Ok(Some(Live {
-            health: common::health(now.status.as_str(), now.failure_reason()),
+            health: health(&now),
             ..Live::new(spec, outputs)
         }))
     }
@@ -58,7 +60,7 @@ impl Kind for RuntimeEndpoint {
             .name(&self.name)
             .agent_runtime_version(&self.version)
             .client_token(new_token());
-        create!(self, cx, request, NOT_YET)
+        create!(self, cx, request, &[BUSY, NO_RUNTIME])
             .await?
             .outputs(|reply| Ok(self.outputs(cx, reply.created_at.to_millis()?)))
     }
@@ -71,22 +73,21 @@ impl Kind for RuntimeEndpoint {
             .endpoint_name(&self.name)
             .agent_runtime_version(&self.version)
             .client_token(new_token());
-        let reply = send!(request, NOT_YET).await?;
+        let reply = send!(request, &[BUSY]).await?;
         Ok(self.outputs(cx, reply.last_updated_at.to_millis()?))
     }
 
     async fn wait_ready(&self, cx: &Aws, _outputs: &Outputs) -> Result<()> {
-        let serves_its_version = |now: GetAgentRuntimeEndpointOutput| match common::health(
-            now.status.as_str(),
-            now.failure_reason(),
-        ) {
-            Health::Ready if now.live_version() != Some(&self.version) => {
-                Health::Busy("UPDATING".into())
-            }
-            health => health,
-        };
-        WAIT.ready(|| async { Ok(self.get(cx).await?.map(serves_its_version)) })
-            .await
+        WAIT.ready(|| async {
+            let now = self.get(cx).await?;
+            Ok(now.map(|now| match health(&now) {
+                Health::Ready if now.live_version() != Some(&self.version) => {
+                    Health::Busy("UPDATING".into())
+                }
+                health => health,
+            }))
+        })
+        .await
     }
 
     async fn delete(&self, cx: &Aws, outputs: &Outputs) -> Result<()> {
@@ -100,17 +101,9 @@ impl Kind for RuntimeEndpoint {
 
     /// Leaves its logs.
     async fn retire(&self, cx: &Aws, _outputs: &Outputs) -> Result<Option<Pending>> {
-        let look = || async {
-            let now = self.get(cx).await?;
-            Ok(now.map(|now| common::health(now.status.as_str(), now.failure_reason())))
-        };
-        let request = cx
-            .agentcore()
-            .delete_agent_runtime_endpoint()
-            .agent_runtime_id(&self.runtime_id)
-            .endpoint_name(&self.name)
-            .client_token(new_token());
-        WAIT.delete(look, send!(request, NOT_YET)).await?;
+        let look = || async { Ok(self.get(cx).await?.as_ref().map(health)) };
+        WAIT.delete(look, delete(cx, &self.runtime_id, &self.name))
+            .await?;
         LogGroup::delete_unless_managed(cx, self.log_group()).await?;
         Ok(None)
     }
@@ -118,12 +111,7 @@ impl Kind for RuntimeEndpoint {
 
 impl RuntimeEndpoint {
     async fn get(&self, cx: &Aws) -> Result<Option<GetAgentRuntimeEndpointOutput>> {
-        let request = cx
-            .agentcore()
-            .get_agent_runtime_endpoint()
-            .agent_runtime_id(&self.runtime_id)
-            .endpoint_name(&self.name);
-        send!(request).await.found()
+        get(cx, &self.runtime_id, &self.name).await
     }
 
     fn log_group(&self) -> String {
@@ -138,6 +126,36 @@ impl RuntimeEndpoint {
             ("moved_ms", &moved_ms.to_string()),
         ])
     }
+}
+
+pub(super) async fn get(
+    cx: &Aws,
+    runtime_id: &str,
+    name: &str,
+) -> Result<Option<GetAgentRuntimeEndpointOutput>> {
+    let request = cx
+        .agentcore()
+        .get_agent_runtime_endpoint()
+        .agent_runtime_id(runtime_id)
+        .endpoint_name(name);
+    let reply = send!(request).await.unless(&[NO_RUNTIME]).found()?;
+    Ok(reply.flatten())
+}
+
+/// Starts the delete, and does not wait for its end.
+pub(super) async fn delete(cx: &Aws, runtime_id: &str, name: &str) -> Result<()> {
+    let request = cx
+        .agentcore()
+        .delete_agent_runtime_endpoint()
+        .agent_runtime_id(runtime_id)
+        .endpoint_name(name)
+        .client_token(new_token());
+    let reply = send!(request, &[BUSY]).await;
+    reply.unless(&[NO_RUNTIME]).or_gone()
+}
+
+pub(super) fn health(endpoint: &GetAgentRuntimeEndpointOutput) -> Health {
+    common::health(endpoint.status.as_str(), endpoint.failure_reason())
 }
 
 impl Described for RuntimeEndpoint {

@@ -5,6 +5,7 @@
 use super::common::SERVICE;
 use crate::aws::fault::shows;
 use crate::aws::kinds::prelude::*;
+use crate::aws::kinds::{one_or_many, policy_document};
 
 /// As long as the runtime itself may take.
 const WAIT: Wait = Wait::minutes(35, "runtime that the policy is for");
@@ -93,12 +94,11 @@ impl RuntimePolicy {
         statements.retain(|statement| !is_ours(statement));
         statements.push(self.statement(ALLOW, json!(self.allowed)));
         statements.push(self.statement(DENY, json!(self.denied)));
-        let policy = json!({"Version": "2012-10-17", "Statement": statements});
         let request = cx
             .agentcore()
             .put_resource_policy()
             .resource_arn(&self.resource_arn)
-            .policy(policy.to_string());
+            .policy(policy_document(&statements).to_string());
         send!(request).await.map(drop)
     }
 
@@ -126,14 +126,6 @@ impl RuntimePolicy {
 
 fn is_ours(statement: &Value) -> bool {
     statement["Sid"] == ALLOW.0 || statement["Sid"] == DENY.0
-}
-
-fn one_or_many(value: &Value) -> &[Value] {
-    match value {
-        Value::Null => &[],
-        Value::Array(items) => items,
-        one => std::slice::from_ref(one),
-    }
 }
 
 impl Described for RuntimePolicy {

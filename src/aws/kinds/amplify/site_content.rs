@@ -10,7 +10,7 @@ use super::branch::{branch_arn, get_branch};
 use super::upload::assemble;
 use crate::aws::CodeObject;
 use crate::aws::context::UPLOAD_TIMEOUT;
-use crate::aws::fault::{Fault, Outcome};
+use crate::aws::fault::{Delivery, Fault};
 use crate::aws::http::fetch;
 use crate::aws::kinds::prelude::*;
 use crate::aws::retry::Backoff;
@@ -261,7 +261,7 @@ impl SiteContent {
 }
 
 async fn upload(client: &reqwest::Client, url: &str, zip: &Path) -> Result<String, Fault> {
-    let unreadable = |error| Fault::unanswered(UPLOAD, Outcome::NotSent, &error);
+    let unreadable = |error| Fault::unanswered(UPLOAD, Delivery::NotSent, &error);
     let file = tokio::fs::File::open(zip).await.map_err(unreadable)?;
     // S3 refuses a chunked body.
     let size = file.metadata().await.map_err(unreadable)?.len();

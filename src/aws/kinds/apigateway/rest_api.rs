@@ -104,14 +104,11 @@ impl Kind for RestApi {
             )
             .await?;
         }
-        if needs_write(
-            live,
-            &Self {
-                name: was.name.clone(),
-                tags: was.tags.clone(),
-                ..self.clone()
-            },
-        ) {
+        let under_its_old_name = Self {
+            name: was.name.clone(),
+            ..self.clone()
+        };
+        if needs_write(live, &under_its_old_name) {
             self.deploy(cx, id).await?;
         }
         retag!(

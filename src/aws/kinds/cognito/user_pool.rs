@@ -114,14 +114,7 @@ impl Kind for UserPool {
 
     async fn update(&self, cx: &Aws, live: &Live<Self>) -> Result<Outputs> {
         let mut outputs = live.outputs.clone();
-        let tags = live.spec.tags.clone();
-        if needs_write(
-            live,
-            &Self {
-                tags,
-                ..self.clone()
-            },
-        ) {
+        if needs_write(live, self) {
             let mut pool = present(describe(cx, output(&outputs, "id")?).await?, "user pool")?;
             if self.protected != live.spec.protected {
                 pool.deletion_protection = Some(self.protection());

@@ -5,8 +5,6 @@ use aws_sdk_dynamodb::types::{PointInTimeRecoverySpecification, PointInTimeRecov
 use crate::aws::kinds::prelude::*;
 
 const BUSY: &[Symptom] = &[("ResourceInUse", ""), ("ContinuousBackupsUnavailable", "")];
-/// DynamoDB takes one change to it in 15 seconds.
-const JUST_CHANGED: &[Symptom] = &[("", "deletion protection setting modified")];
 
 /// Only what corelift turned on: the team's own settings are neither seen nor changed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -40,13 +38,10 @@ impl TableProtection {
             send!(request.point_in_time_recovery_specification(recovery), BUSY).await?;
         }
         if self.against_deletion != was.against_deletion {
+            // A second change within 15 seconds is answered as a throttle, and so waited out.
             let request = cx.dynamodb().update_table().table_name(table);
-            let not_yet = [BUSY, JUST_CHANGED].concat();
-            send!(
-                request.deletion_protection_enabled(self.against_deletion),
-                &not_yet
-            )
-            .await?;
+            let request = request.deletion_protection_enabled(self.against_deletion);
+            send!(request, BUSY).await?;
         }
         Ok(())
     }

@@ -1,14 +1,21 @@
-//! One policy that allows what either of two does.
+//! Policy documents, and the one that allows what either of two does.
 
 use serde_json::{Value, json};
 
 /// For all of a role's inline policies together.
 pub const MAX_POLICY_CHARACTERS: usize = 10_240;
 
+pub fn policy_document(statements: &[Value]) -> Value {
+    json!({"Version": "2012-10-17", "Statement": statements})
+}
+
 /// `new` with all that `old` allows, or `None` if it allows that already. Statements are compared
 /// as text, so one that is only spelled differently counts as taken away.
 pub(super) fn widened(new: &Value, old: &Value) -> Option<Value> {
-    let (new_statements, old_statements) = (items(&new["Statement"]), items(&old["Statement"]));
+    let (new_statements, old_statements) = (
+        one_or_many(&new["Statement"]),
+        one_or_many(&old["Statement"]),
+    );
     // A new denial takes something away too.
     let mut statements: Vec<Value> = new_statements
         .iter()
@@ -17,8 +24,7 @@ pub(super) fn widened(new: &Value, old: &Value) -> Option<Value> {
         .collect();
     let granted = old_statements.iter().filter(|statement| allows(statement));
     statements.extend(granted.filter_map(|statement| left_out(statement, new_statements)));
-    (statements != new_statements)
-        .then(|| json!({"Version": "2012-10-17", "Statement": statements}))
+    (statements != new_statements).then(|| policy_document(&statements))
 }
 
 /// The part of `statement` that none of `others` allows.
@@ -33,7 +39,10 @@ fn left_out(statement: &Value, others: &[Value]) -> Option<Value> {
     if others.iter().any(|other| without_id(other) == rest) {
         return None;
     }
-    let (actions, resources) = (items(&statement["Action"]), items(&statement["Resource"]));
+    let (actions, resources) = (
+        one_or_many(&statement["Action"]),
+        one_or_many(&statement["Resource"]),
+    );
     if actions.is_empty() || resources.is_empty() {
         return Some(rest);
     }
@@ -43,8 +52,8 @@ fn left_out(statement: &Value, others: &[Value]) -> Option<Value> {
                 && other["Condition"] == statement["Condition"]
                 && actions
                     .iter()
-                    .all(|action| items(&other["Action"]).contains(action))
-                && items(&other["Resource"]).contains(resource)
+                    .all(|action| one_or_many(&other["Action"]).contains(action))
+                && one_or_many(&other["Resource"]).contains(resource)
         })
     };
     let uncovered: Vec<&Value> = resources.iter().filter(|it| !is_covered(it)).collect();
@@ -57,7 +66,7 @@ fn allows(statement: &Value) -> bool {
 }
 
 /// IAM takes a single value wherever it takes a list.
-fn items(value: &Value) -> &[Value] {
+pub fn one_or_many(value: &Value) -> &[Value] {
     match value {
         Value::Null => &[],
         Value::Array(items) => items,

@@ -1,8 +1,7 @@
 //! A function's name for one of its versions. Moving it switches every new call at once.
 
+use super::function::BUSY;
 use crate::aws::kinds::prelude::*;
-
-const FUNCTION_BUSY: &[Symptom] = &[("ResourceConflict", "operation")];
 
 /// Outputs: `arn`, and `name`, which is the function's name with the alias after it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -42,7 +41,7 @@ impl Kind for Alias {
             .function_name(&self.function_name)
             .name(&self.name)
             .function_version(&self.version);
-        create!(self, cx, request, FUNCTION_BUSY).await?;
+        create!(self, cx, request, &[BUSY]).await?;
         Ok(self.outputs(cx))
     }
 
@@ -53,7 +52,7 @@ impl Kind for Alias {
             .function_name(&self.function_name)
             .name(&self.name)
             .function_version(&self.version);
-        send!(request, FUNCTION_BUSY).await?;
+        send!(request, &[BUSY]).await?;
         Ok(self.outputs(cx))
     }
 
@@ -63,7 +62,7 @@ impl Kind for Alias {
             .delete_alias()
             .function_name(&self.function_name)
             .name(&self.name);
-        send!(request, FUNCTION_BUSY).await.or_gone()
+        send!(request, &[BUSY]).await.or_gone()
     }
 }
 

@@ -9,6 +9,8 @@ use crate::aws::kinds::prelude::*;
 use crate::engine::Mentions;
 
 const WAIT: Wait = Wait::minutes(5, "function");
+/// With another change to the function, its aliases or its policies.
+pub(super) const BUSY: Symptom = ("ResourceConflict", "operation");
 const NOT_YET: &[Symptom] = &[
     ("InvalidParameterValue", "cannot be assumed by lambda"),
     (
@@ -20,8 +22,7 @@ const NOT_YET: &[Symptom] = &[
         "kms key is invalid for creategrant",
     ),
     ("InvalidParameterValue", "throttled by ec2"),
-    // Busy with another change.
-    ("ResourceConflict", "operation"),
+    BUSY,
 ];
 
 /// Outputs: `name`, `arn`, and `version`, which has its code and settings.
@@ -61,6 +62,7 @@ impl Kind for Function {
         found_by: &["name"],
         replace_on: &[RENAME],
         changing_outputs: &["version"],
+        labels: &["tags"],
         prunes: true,
         private: &["environment"],
         ..Rules::named("function")
@@ -166,7 +168,11 @@ impl Kind for Function {
             )
             .await?;
         }
-        self.publish_version(cx).await
+        if needs_write(live, self) {
+            self.publish_version(cx).await
+        } else {
+            Ok(live.outputs.clone())
+        }
     }
 
     async fn wait_ready(&self, cx: &Aws, _outputs: &Outputs) -> Result<()> {

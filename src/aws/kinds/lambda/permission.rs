@@ -1,8 +1,7 @@
 //! A statement in a function's policy that lets a service invoke it.
 
+use super::function::BUSY;
 use crate::aws::kinds::prelude::*;
-
-const FUNCTION_BUSY: &[Symptom] = &[("ResourceConflict", "operation")];
 
 /// No outputs.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -59,7 +58,7 @@ impl Kind for Permission {
             .action("lambda:InvokeFunction")
             .principal(&self.principal)
             .source_arn(&self.source_arn);
-        create!(self, cx, request, FUNCTION_BUSY).await?;
+        create!(self, cx, request, &[BUSY]).await?;
         Ok(Outputs::new())
     }
 
@@ -74,7 +73,7 @@ impl Kind for Permission {
             .lambda()
             .remove_permission()
             .function_name(&self.function_name);
-        send!(request.statement_id(&self.statement_id), FUNCTION_BUSY)
+        send!(request.statement_id(&self.statement_id), &[BUSY])
             .await
             .or_gone()
     }

@@ -8,7 +8,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 
 use crate::aws::bucket::purge;
 use crate::aws::context::{UPLOAD_TIMEOUT, timeouts};
-use crate::aws::fault::{Fault, Outcome};
+use crate::aws::fault::{Delivery, Fault};
 use crate::aws::kinds::prelude::*;
 use crate::aws::retry::Backoff;
 use crate::build::Archive;
@@ -127,11 +127,11 @@ impl CodeObject {
             .await?
             .body;
         let unwritable =
-            |error: std::io::Error| Fault::unanswered("s3:GetObject", Outcome::NotSent, &error);
+            |error: std::io::Error| Fault::unanswered("s3:GetObject", Delivery::NotSent, &error);
         let mut file = tempfile::tempfile().map_err(unwritable)?;
         while let Some(chunk) = body.next().await {
             let chunk = chunk
-                .map_err(|error| Fault::unanswered("s3:GetObject", Outcome::NoReply, &error))?;
+                .map_err(|error| Fault::unanswered("s3:GetObject", Delivery::NoReply, &error))?;
             file.write_all(&chunk).map_err(unwritable)?;
         }
         Ok(file)
@@ -153,7 +153,7 @@ impl CodeObject {
             .build()
             .await;
         let body =
-            body.map_err(|error| Fault::unanswered("s3:PutObject", Outcome::NotSent, &error))?;
+            body.map_err(|error| Fault::unanswered("s3:PutObject", Delivery::NotSent, &error))?;
         let request = cx
             .s3()
             .put_object()

@@ -69,7 +69,7 @@ pub async fn invoke(
     let Some(invocation) = invocation else {
         return Ok(Failure::FORBIDDEN.respond(&Definition::default(), &request.headers));
     };
-    let response = if throttle::admits(id, invocation.stage) {
+    let response = if throttle::admits(&cloud, id, invocation.stage) {
         invocation.run(body).await
     } else {
         Err(Failure::THROTTLED)

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use url::Url;
 
 use super::identity_providers::{discover, group_of, json_from};
-use super::login::{Authorization, Outcome, Refusal, redirect};
+use super::login::{Authorization, PageResult, Refusal, redirect};
 use super::oauth::Visit;
 use super::sessions::Tickets;
 use super::users::{Standing, User};
@@ -25,7 +25,7 @@ fn callback_url(visit: &Visit) -> String {
     format!("{}{}/oauth2/idpresponse", visit.origin, visit.path)
 }
 
-pub async fn begin(visit: &Visit, request: &Authorization<'_>, name: &str) -> Outcome {
+pub async fn begin(visit: &Visit, request: &Authorization<'_>, name: &str) -> PageResult {
     let is_supported = request.authority.client.providers().contains(&name);
     let Some(provider) = visit.pool.providers.get(name).filter(|_| is_supported) else {
         return Err(request.refuse("invalid_request"));
@@ -58,7 +58,7 @@ pub async fn begin(visit: &Visit, request: &Authorization<'_>, name: &str) -> Ou
     Ok(redirect(url.as_str()))
 }
 
-pub async fn respond(visit: Visit, Query(answer): Query<Value>) -> Outcome {
+pub async fn respond(visit: Visit, Query(answer): Query<Value>) -> PageResult {
     let pending = Tickets::take(
         &visit.cloud,
         &[STATE, visit.pool.id()],

@@ -15,6 +15,7 @@ use super::sessions::{Authority, NOT_CONFIRMED, RESET_REQUIRED, Tickets};
 use super::users::User;
 use crate::emulator::{Cloud, Fields};
 
+pub const MISMATCH: &str = "The passwords do not match.";
 const COOKIE: &str = "cognito";
 const COOKIE_SECONDS: f64 = 3600.0;
 const CODE_SECONDS: f64 = 300.0;
@@ -35,7 +36,7 @@ impl IntoResponse for Refusal {
     }
 }
 
-pub type Outcome<T = Response> = Result<T, Refusal>;
+pub type PageResult<T = Response> = Result<T, Refusal>;
 
 fn bad_request(problem: &'static str) -> Refusal {
     Refusal::Page(StatusCode::BAD_REQUEST, problem)
@@ -46,7 +47,7 @@ pub fn redirect(location: &str) -> Response {
 }
 
 impl Visit {
-    fn client_in(&self, query: &Value) -> Outcome<Authority<'_>> {
+    fn client_in(&self, query: &Value) -> PageResult<Authority<'_>> {
         self.authority(query.text("client_id")).map_err(|_| {
             bad_request("invalid_request: client_id is not a client of this user pool")
         })
@@ -98,7 +99,7 @@ pub struct Authorization<'a> {
 }
 
 impl<'a> Authorization<'a> {
-    pub fn new(visit: &'a Visit, query: &'a Value) -> Outcome<Self> {
+    pub fn new(visit: &'a Visit, query: &'a Value) -> PageResult<Self> {
         let authority = visit.client_in(query)?;
         let (pool, client) = (authority.pool, authority.client);
         let uri = query.text("redirect_uri");
@@ -213,7 +214,7 @@ impl<'a> Authorization<'a> {
         let (pages, name) = (self.pages(), form.text("username").trim());
         let next = match form["session"].as_str() {
             Some(session) if form["new_password"] != form["confirmation"] => {
-                pages.new_password(session, Some("The passwords do not match."))
+                pages.new_password(session, Some(MISMATCH))
             }
             Some(session) => match self
                 .authority
@@ -241,7 +242,7 @@ pub async fn authorize(
     visit: Visit,
     Query(query): Query<Value>,
     RawQuery(raw): RawQuery,
-) -> Outcome {
+) -> PageResult {
     let request = Authorization::new(&visit, &query)?;
     if let Some(provider) = query["identity_provider"]
         .as_str()
@@ -256,13 +257,17 @@ pub async fn authorize(
     }
 }
 
-pub async fn show(visit: Visit, Query(query): Query<Value>) -> Outcome {
+pub async fn show(visit: Visit, Query(query): Query<Value>) -> PageResult {
     Ok(Authorization::new(&visit, &query)?
         .pages()
         .sign_in(query.text("login_hint"), None))
 }
 
-pub async fn submit(visit: Visit, Query(query): Query<Value>, Form(form): Form<Value>) -> Outcome {
+pub async fn submit(
+    visit: Visit,
+    Query(query): Query<Value>,
+    Form(form): Form<Value>,
+) -> PageResult {
     let request = Authorization::new(&visit, &query)?;
     Ok(match request.step(&form) {
         Ok(user) => request.sign_in(&visit, &user),
@@ -271,7 +276,11 @@ pub async fn submit(visit: Visit, Query(query): Query<Value>, Form(form): Form<V
 }
 
 /// Cognito takes `logout_uri`, and not OpenID Connect's `post_logout_redirect_uri`.
-pub async fn logout(visit: Visit, Query(query): Query<Value>, RawQuery(raw): RawQuery) -> Outcome {
+pub async fn logout(
+    visit: Visit,
+    Query(query): Query<Value>,
+    RawQuery(raw): RawQuery,
+) -> PageResult {
     let client = visit.client_in(&query)?.client;
     let next = match query["logout_uri"].as_str() {
         Some(uri) if client.0.texts("LogoutURLs").contains(&uri) => redirect(uri),

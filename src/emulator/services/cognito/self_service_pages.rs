@@ -1,26 +1,29 @@
-//! The endpoints behind "Create an account" and "Forgot your password?".
+//! The endpoints behind "Sign up" and "Forgot password?".
 
 use axum::Form;
 use axum::extract::Query;
 use serde_json::Value;
 
-use super::login::{Authorization, Outcome, redirect};
+use super::login::{Authorization, MISMATCH, PageResult, redirect};
 use super::oauth::Visit;
 use super::sessions::Tickets;
 use crate::emulator::Fields;
 
-const MISMATCH: &str = "The passwords do not match.";
 /// Shows that this browser chose the account's password, so the code signs it in.
 const SIGNED_UP: &str = "signed up";
 const SIGNED_UP_SECONDS: f64 = 3600.0;
 
-pub async fn show_sign_up(visit: Visit, Query(query): Query<Value>) -> Outcome {
+pub async fn show_sign_up(visit: Visit, Query(query): Query<Value>) -> PageResult {
     Ok(Authorization::new(&visit, &query)?
         .pages()
         .sign_up("", None))
 }
 
-pub async fn sign_up(visit: Visit, Query(query): Query<Value>, Form(form): Form<Value>) -> Outcome {
+pub async fn sign_up(
+    visit: Visit,
+    Query(query): Query<Value>,
+    Form(form): Form<Value>,
+) -> PageResult {
     let request = Authorization::new(&visit, &query)?;
     let (pages, name) = (request.pages(), form.text("username").trim());
     if form["password"] != form["confirmation"] {
@@ -38,7 +41,11 @@ pub async fn sign_up(visit: Visit, Query(query): Query<Value>, Form(form): Form<
     )
 }
 
-pub async fn confirm(visit: Visit, Query(query): Query<Value>, Form(form): Form<Value>) -> Outcome {
+pub async fn confirm(
+    visit: Visit,
+    Query(query): Query<Value>,
+    Form(form): Form<Value>,
+) -> PageResult {
     let request = Authorization::new(&visit, &query)?;
     let (pages, name, ticket) = (request.pages(), form.text("username"), form.text("session"));
     if form.has("resend") {
@@ -63,7 +70,7 @@ pub async fn confirm(visit: Visit, Query(query): Query<Value>, Form(form): Form<
     )
 }
 
-pub async fn show_forgot_password(visit: Visit, Query(query): Query<Value>) -> Outcome {
+pub async fn show_forgot_password(visit: Visit, Query(query): Query<Value>) -> PageResult {
     Ok(Authorization::new(&visit, &query)?
         .pages()
         .forgot_password("", None))
@@ -73,7 +80,7 @@ pub async fn forgot_password(
     visit: Visit,
     Query(query): Query<Value>,
     Form(form): Form<Value>,
-) -> Outcome {
+) -> PageResult {
     let request = Authorization::new(&visit, &query)?;
     let (pages, name) = (request.pages(), form.text("username").trim());
     Ok(match request.authority.forgot_password(name) {
@@ -86,7 +93,7 @@ pub async fn reset_password(
     visit: Visit,
     Query(query): Query<Value>,
     Form(form): Form<Value>,
-) -> Outcome {
+) -> PageResult {
     let request = Authorization::new(&visit, &query)?;
     let (pages, name, code) = (
         request.pages(),

@@ -33,7 +33,7 @@ struct Write {
     shows_item_on_failure: bool,
 }
 
-struct Outcome {
+struct ItemChange {
     old: Option<Item>,
     new: Option<Item>,
 }
@@ -84,7 +84,7 @@ impl Write {
         Self::new(call, table.unwrap_or(input.text("TableName")), kind, input)
     }
 
-    fn rehearse(&self) -> Result<Outcome> {
+    fn rehearse(&self) -> Result<ItemChange> {
         let old = self.target.get(&self.key);
         if self
             .expressions
@@ -112,10 +112,10 @@ impl Write {
             Effect::Delete => None,
             Effect::Check => old.clone(),
         };
-        Ok(Outcome { old, new })
+        Ok(ItemChange { old, new })
     }
 
-    fn commit(&self, outcome: &Outcome) -> Result<()> {
+    fn commit(&self, outcome: &ItemChange) -> Result<()> {
         let mut rows = self.target.rows.lock();
         match &outcome.new {
             new if *new == outcome.old => Ok(()),
@@ -255,8 +255,8 @@ pub fn transaction(call: &Call) -> Result<Value> {
     Ok(json!({}))
 }
 
-fn cancellation(outcomes: &[Result<Outcome>]) -> Error {
-    let reason = |outcome: &Result<Outcome>| match outcome {
+fn cancellation(outcomes: &[Result<ItemChange>]) -> Error {
+    let reason = |outcome: &Result<ItemChange>| match outcome {
         Ok(_) => json!({"Code": "None"}),
         Err(error) => {
             let code = if error.code == CONDITION_FAILED {

@@ -13,7 +13,7 @@ use crate::emulator::core::tags::Tags;
 use crate::emulator::{Call, Cloud, Error, Fields, Permission, Reply, Result, Scope, State};
 pub use runtime_interfaces::connect_runtime;
 
-struct Kind {
+struct ResourceType {
     prefix: &'static str,
     /// As in ARNs.
     name: &'static str,
@@ -23,28 +23,28 @@ struct Kind {
     not_found: &'static str,
 }
 
-const VPC: Kind = Kind {
+const VPC: ResourceType = ResourceType {
     prefix: "vpc-",
     name: "vpc",
     id_member: "VpcId",
     list_member: "Vpcs",
     not_found: "InvalidVpcID.NotFound",
 };
-const SUBNET: Kind = Kind {
+const SUBNET: ResourceType = ResourceType {
     prefix: "subnet-",
     name: "subnet",
     id_member: "SubnetId",
     list_member: "Subnets",
     not_found: "InvalidSubnetID.NotFound",
 };
-const GROUP: Kind = Kind {
+const GROUP: ResourceType = ResourceType {
     prefix: "sg-",
     name: "security-group",
     id_member: "GroupId",
     list_member: "SecurityGroups",
     not_found: "InvalidGroup.NotFound",
 };
-const INTERFACE: Kind = Kind {
+const INTERFACE: ResourceType = ResourceType {
     prefix: "eni-",
     name: "network-interface",
     id_member: "NetworkInterfaceId",
@@ -76,7 +76,7 @@ struct Resource {
 }
 
 impl Ec2 {
-    fn get(&self, kind: &Kind, id: &str) -> Result<&Value> {
+    fn get(&self, kind: &ResourceType, id: &str) -> Result<&Value> {
         let resource = self
             .resources
             .get(id)
@@ -158,7 +158,7 @@ pub fn security_group_vpc(cloud: &Cloud, scope: &Scope, id: &str) -> Result<Opti
         .map(|group| group.text("VpcId").to_owned()))
 }
 
-fn kind_of(operation: &str) -> Option<&'static Kind> {
+fn kind_of(operation: &str) -> Option<&'static ResourceType> {
     match operation {
         "CreateVpc" | "DescribeVpcs" | "DeleteVpc" => Some(&VPC),
         "CreateSubnet" | "DescribeSubnets" | "DeleteSubnet" => Some(&SUBNET),
@@ -232,7 +232,7 @@ pub fn handle(call: &Call) -> Result<Reply> {
     output.map(Reply::from)
 }
 
-fn create(call: &Call, ec2: &mut Ec2, kind: &Kind) -> Result<Value> {
+fn create(call: &Call, ec2: &mut Ec2, kind: &ResourceType) -> Result<Value> {
     let input = &call.input;
     let parent = || {
         ec2.get(&VPC, call.text("VpcId"))
@@ -316,7 +316,7 @@ fn zone(call: &Call) -> Value {
     json!({"AvailabilityZone": format!("{region}{}", char::from(b'a' + index)), "AvailabilityZoneId": format!("{short}-az{}", index + 1)})
 }
 
-fn delete(call: &Call, ec2: &mut Ec2, kind: &Kind) -> Result<Value> {
+fn delete(call: &Call, ec2: &mut Ec2, kind: &ResourceType) -> Result<Value> {
     let id = call.text(kind.id_member);
     if ec2.get(kind, id)?["RequesterManaged"] == true {
         let message = format!("Network interface '{id}' is currently in use.");
@@ -336,7 +336,7 @@ fn delete(call: &Call, ec2: &mut Ec2, kind: &Kind) -> Result<Value> {
     Ok(json!({"Return": true, kind.id_member: id}))
 }
 
-fn describe(call: &Call, kind: &Kind) -> Result<Value> {
+fn describe(call: &Call, kind: &ResourceType) -> Result<Value> {
     let ec2 = call.state::<Ec2>()?;
     let ids = call.input.texts(&format!("{}s", kind.id_member));
     ids.iter().try_for_each(|id| ec2.get(kind, id).map(drop))?;

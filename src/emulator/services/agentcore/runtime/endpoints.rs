@@ -80,12 +80,13 @@ fn missing(name: &str) -> Error {
 }
 
 fn named<'a>(call: &Call, resources: &'a Resources) -> Result<&'a Resource> {
-    let name = call.text("endpointName");
+    let (id, name) = (call.text("agentRuntimeId"), call.text("endpointName"));
+    // Terraform's provider takes this answer, as well as a 404, for an endpoint that is gone.
+    find(&call.cloud, resources, id).map_err(|_| {
+        Error::new("AccessDeniedException", format!("Agent {id} was not found")).status(403)
+    })?;
     resources
-        .get(
-            &call.cloud,
-            &endpoint_path(call.text("agentRuntimeId"), name),
-        )
+        .get(&call.cloud, &endpoint_path(id, name))
         .ok_or_else(|| missing(name))
 }
 
