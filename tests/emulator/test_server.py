@@ -1,6 +1,8 @@
 """`corelift emulator` itself: its address, its data and its request log."""
 
+import http.client
 import json
+import select
 import signal
 import subprocess
 
@@ -55,6 +57,32 @@ def test_a_form_on_a_web_page_cannot_delete_objects(emulator):
     )
     assert reply.is_client_error
     assert s3.list_objects_v2(Bucket="kept")["KeyCount"] == 1
+
+
+def signed_for(service):
+    return {"Authorization": f"AWS4-HMAC-SHA256 Credential=testing/20260101/us-east-1/{service}/aws4_request"}
+
+
+@pytest.mark.parametrize(
+    ("path", "headers"),
+    [
+        ("/_api/missing/prod/run", {}),
+        ("/runtimes/missing/commands", {}),
+        ("/_emulator/lambda/kill", {}),
+        ("/", {"Host": "example.com"}),
+        ("/", signed_for("sqs")),
+    ],
+)
+def test_a_body_that_comes_late_and_is_not_needed_leaves_the_connection_open(emulator, path, headers):
+    connection = http.client.HTTPConnection("127.0.0.1", emulator.port)
+    connection.request("POST", path, headers=headers | {"Content-Length": "2"})
+    # Time for a server to answer too early.
+    select.select([connection.sock], [], [], 0.2)
+    connection.send(b"{}")
+    connection.getresponse().read()
+    connection.auto_open = False
+    connection.request("GET", "/_emulator/health")
+    assert connection.getresponse().status == 200
 
 
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGKILL])

@@ -121,7 +121,8 @@ impl Exchange {
                 Bytes::new(),
             )
         } else {
-            (None, read_body(body, self.service.body_limit()).await?)
+            let limit = self.service.body_limit();
+            (None, read_body(&self.request, body, limit).await?)
         };
         let (name, operation) = self.operation(name, &body)?;
         let (caller, scope) = match signature {
@@ -246,7 +247,7 @@ async fn authorize_and_handle(call: &Call) -> Result<Reply> {
     services::handle(call).await
 }
 
-async fn read_body(body: Body, limit: usize) -> Result<Bytes> {
+async fn read_body(request: &Parts, body: Body, limit: usize) -> Result<Bytes> {
     let too_large = || {
         Error::new(
             "RequestEntityTooLargeException",
@@ -254,9 +255,10 @@ async fn read_body(body: Body, limit: usize) -> Result<Bytes> {
         )
         .status(413)
     };
-    let announced = axum::body::HttpBody::size_hint(&body).lower() as usize;
+    let announced = request.headers.get(http::header::CONTENT_LENGTH);
+    let announced = announced.and_then(|length| length.to_str().ok()?.parse::<usize>().ok());
     // Sized once: collecting the chunks and joining them would hold the body twice.
-    let mut bytes = Vec::with_capacity(announced.min(limit));
+    let mut bytes = Vec::with_capacity(announced.unwrap_or(0).min(limit));
     let mut chunks = body.into_data_stream();
     while let Some(chunk) = chunks.next().await {
         bytes.extend_from_slice(

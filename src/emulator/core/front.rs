@@ -14,7 +14,7 @@ use http::{HeaderMap, StatusCode};
 use tokio::net::TcpListener;
 
 use super::signature::Signature;
-use super::{api, control};
+use super::{api, control, unread_body};
 use crate::emulator::{Cloud, Error, services};
 
 /// Accepting fails when file handles run out, which takes a moment to pass.
@@ -26,6 +26,7 @@ pub async fn serve(cloud: Arc<Cloud>, listener: TcpListener) -> std::io::Result<
     let app = services::routes()
         .merge(control::routes())
         .layer(middleware::from_fn_with_state(cloud.clone(), divide))
+        .layer(middleware::from_fn(unread_body::discard))
         .with_state(cloud);
     axum::serve(
         Listener(listener),

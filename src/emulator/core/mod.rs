@@ -19,4 +19,5 @@ pub mod store;
 pub mod table;
 pub mod tags;
 pub mod timing;
+mod unread_body;
 pub mod wire;

@@ -29,8 +29,6 @@ async fn command(
     Path(arn): Path<String>,
     Query(query): Query<HashMap<String, String>>,
     headers: HeaderMap,
-    // A reply to a request whose body is unread closes the connection under the next request.
-    _body: bytes::Bytes,
 ) -> Result<Response> {
     let target = resolve(&cloud, &arn, query.get("qualifier").map(String::as_str))?;
     admit_token(&cloud, &target, &headers, "InvokeAgentRuntimeCommand")?;
