@@ -97,6 +97,9 @@ fn configure(project: &Project, part: Ejectable) -> Result<bool> {
     let mut edited = with_key(&text, part.key(), part.folder());
     // Defaults that only the built-in part has.
     match part {
+        Ejectable::Agent if project.config().memory.per_thread.is_none() => {
+            edited = with_key(&edited, &["memory", "per_thread"], "true");
+        }
         Ejectable::Tools => edited = with_sibling(&edited, "source: tools", "pass_user: true"),
         Ejectable::Bridge
             if backend.direct_calls.is_none() && backend.pattern != Pattern::Custom =>

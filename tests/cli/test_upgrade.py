@@ -164,6 +164,7 @@ def test_code_of_the_users_own_is_left_alone(tmp_path):
 @pytest.mark.parametrize("part", ["agent", "tools", "bridge", "frontend"])
 def test_an_ejected_part_is_used_and_changes_no_plan(tmp_path, part):
     config = "stack_name_base: shop # ours\r\nbridge:\r\n    # warm\r\n    keep_warm: true\r\n"
+    config += "backend:\r\n  use_long_term_memory: true\r\n"
     (tmp_path / "config.yaml").write_bytes(config.encode())
     project = Project(tmp_path, None)
 
