@@ -62,8 +62,9 @@ impl Bridge {
         Ok(conversation)
     }
 
+    /// The reply ends when the thread is erased from Memory too.
     pub async fn delete_thread(&self, thread: &str) -> Result<()> {
         let request = self.0.request(Method::DELETE, &["threads", thread]);
-        self.0.send(request).await.map(drop)
+        http::body(self.0.send(request).await?).await.map(drop)
     }
 }

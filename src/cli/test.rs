@@ -1,11 +1,12 @@
 //! `corelift test`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::pin::pin;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
 use console::style;
-use futures::StreamExt;
+use futures::{Stream, StreamExt};
 use itertools::Itertools;
 use quick_xml::escape::escape;
 use serde_json::json;
@@ -15,11 +16,12 @@ use super::prompt;
 use super::view::failure::Reported;
 use super::view::printable;
 use crate::config::Paths;
+use crate::engine::step::{Interrupted, Scope};
 use crate::operate::checks::{self, Suite, Verdict};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// The checks to run [default: checks/*.yaml]
+    /// The checks to run, or folders of them [default: checks]
     #[arg(value_name = "FILE")]
     files: Vec<PathBuf>,
     /// Run each case this many times, and show how often it passed
@@ -34,28 +36,22 @@ pub struct Args {
 }
 
 pub async fn run(app: &App, args: Args) -> Result<()> {
-    let files = if args.files.is_empty() {
-        checks::files_in(&app.project(Paths::Ignored)?.loaded.folder)?
-    } else {
-        args.files
-    };
-    let suites: Vec<Suite> = files.into_iter().map(Suite::read).try_collect()?;
+    let suites = suites(app, args.files)?;
     let login = prompt::login(args.user)?;
+    if let Some(file) = &args.junit {
+        // A path that cannot be written shows before any model is paid, and old results go.
+        write_junit(file, &[])?;
+    }
     let deployed = app.deployed().await?;
     let connect = async || deployed.bridge(login.as_ref()).await;
     // A wrong password is one error, and not a failure of every case.
     connect().await?;
 
-    let mut running = pin!(checks::run(&suites, args.repeat.into(), &connect));
-    let mut verdicts = Vec::new();
-    while let Some(verdict) = running.next().await {
-        app.out.text(shown(&verdict))?;
-        verdicts.push(verdict);
-    }
+    let config = deployed.session.project.config();
+    let running = checks::run(&suites, args.repeat.into(), config, &connect);
+    let verdicts = show_until_stopped(app, running).await?;
     if let Some(file) = &args.junit {
-        std::fs::create_dir_all(file.parent().unwrap_or(file))
-            .and_then(|()| std::fs::write(file, junit(&verdicts)))
-            .with_context(|| format!("could not write {}", file.display()))?;
+        write_junit(file, &verdicts)?;
     }
 
     let failed = verdicts.iter().filter(|it| it.first_failure.is_some());
@@ -73,6 +69,45 @@ pub async fn run(app: &App, args: Args) -> Result<()> {
     app.out
         .text(format!("\n{count} of {count} cases passed."))?;
     app.out.json(report)
+}
+
+fn suites(app: &App, mut paths: Vec<PathBuf>) -> Result<Vec<Suite>> {
+    if paths.is_empty() {
+        let project = app.project(Paths::Ignored)?;
+        paths = checks::files_in(&project.loaded.folder.join(checks::FOLDER))?;
+    }
+    let mut files = Vec::new();
+    for path in paths {
+        if path.is_dir() {
+            files.extend(checks::files_in(&path)?);
+        } else {
+            files.push(path);
+        }
+    }
+    files.into_iter().map(Suite::read).collect()
+}
+
+/// After Ctrl-C it still runs the stream to its end, so that the cases remove their threads.
+async fn show_until_stopped(
+    app: &App,
+    running: impl Stream<Item = Verdict>,
+) -> Result<Vec<Verdict>> {
+    let _writing = app.writing().await;
+    let scope = Scope {
+        report: Arc::new(drop::<String>),
+        stop: app.stop.clone(),
+    };
+    let (mut running, mut verdicts) = (pin!(running), Vec::new());
+    while let Some(verdict) = scope.clone().run(running.next()).await {
+        if !app.stop.is_cancelled() {
+            app.out.text(shown(&verdict))?;
+            verdicts.push(verdict);
+        }
+    }
+    if app.stop.is_cancelled() {
+        return Err(Interrupted.into());
+    }
+    Ok(verdicts)
 }
 
 fn shown(verdict: &Verdict) -> String {
@@ -105,6 +140,12 @@ fn explanation(verdict: &Verdict) -> Option<String> {
     Some(printable(
         &said.chain(attempt.failures.iter().cloned()).join("\n"),
     ))
+}
+
+fn write_junit(file: &Path, verdicts: &[Verdict]) -> Result<()> {
+    std::fs::create_dir_all(file.parent().unwrap_or(file))
+        .and_then(|()| std::fs::write(file, junit(verdicts)))
+        .with_context(|| format!("could not write {}", file.display()))
 }
 
 fn junit(verdicts: &[Verdict]) -> String {

@@ -1,6 +1,6 @@
 //! A file in `checks/`: conversations, and what is expected of the agent in each.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::Path;
 
 use anyhow::Result;
@@ -10,8 +10,12 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::conform::conform;
+use super::rules::only;
 use crate::document;
-use crate::document::problem::{Position, Problem, Problems};
+use crate::document::problem::{Position, Problem, Problems, excerpt};
+use crate::hint::problem;
+
+pub const EXAMPLE: &str = "`cases: [{name: greets, turns: [{say: hello}]}]`";
 
 /// The tools that a page offers to the agent, by name.
 pub type Offer = BTreeMap<String, Option<PageTool>>;
@@ -32,6 +36,7 @@ pub struct CheckFile {
 #[serde(default)]
 pub struct PageTool {
     pub description: Option<String>,
+    #[schemars(extend("x-typed" = true))]
     pub parameters: Option<Value>,
     /// What the page answers at once. Without it, the call waits for a turn with `answer`.
     pub result: Option<String>,
@@ -64,6 +69,7 @@ pub struct Turn {
 #[serde(default)]
 pub struct Expectation {
     pub text: Option<String>,
+    /// Empty means that no tool is called.
     pub tools: Option<Vec<String>>,
     pub not_tools: Option<Vec<String>>,
     pub arguments: Option<BTreeMap<String, Value>>,
@@ -82,18 +88,21 @@ where
 }
 
 pub fn pattern(text: &str) -> Result<Regex, regex::Error> {
-    RegexBuilder::new(text).case_insensitive(true).build()
+    RegexBuilder::new(text.trim())
+        .case_insensitive(true)
+        .build()
 }
 
 impl CheckFile {
     pub fn read(file: &Path) -> Result<Self> {
         let text = document::read(file)?;
         let checks = Self::parse(file, &text)?;
-        anyhow::ensure!(
-            !checks.cases.is_empty(),
-            "{} has no `cases`",
-            file.display()
-        );
+        if checks.cases.is_empty() {
+            return Err(problem(
+                format!("{} has no `cases`", file.display()),
+                format!("add one, such as {EXAMPLE}"),
+            ));
+        }
         Ok(checks)
     }
 
@@ -106,64 +115,133 @@ impl CheckFile {
             return Err(refusal(problems).into());
         }
         let checks: Self = or_default(conformed.value)?;
-        checks.find_mistakes(|key, message, hint| {
-            let at = conformed.positions.get(&key).copied();
-            problems.push(Problem::new(
-                at.unwrap_or(Position::START),
-                &key,
-                message,
-                hint,
-            ));
-        });
-        if !problems.is_empty() {
-            return Err(refusal(problems).into());
+        let mut mistakes = Mistakes {
+            lines: text.lines().collect(),
+            positions: conformed.positions,
+            problems,
+        };
+        mistakes.in_cases(&checks.cases);
+        if !mistakes.problems.is_empty() {
+            return Err(refusal(mistakes.problems).into());
         }
         Ok(checks)
     }
+}
 
-    fn find_mistakes(&self, mut report: impl FnMut(String, &str, &str)) {
+/// Finds what a schema cannot, above all an expectation that could never be missed.
+struct Mistakes<'a> {
+    lines: Vec<&'a str>,
+    positions: HashMap<String, Position>,
+    problems: Vec<Problem>,
+}
+
+impl Mistakes<'_> {
+    fn report(&mut self, key: &str, message: impl Into<String>, hint: &str) {
+        let at = self.positions.get(key).copied().unwrap_or(Position::START);
+        self.problems.push(Problem::new(at, key, message, hint));
+    }
+
+    fn in_cases(&mut self, cases: &[Case]) {
         let mut names = HashSet::new();
-        for (index, case) in self.cases.iter().enumerate() {
+        for (index, case) in cases.iter().enumerate() {
             let key = format!("cases.{index}");
             if case.name.is_empty() || !names.insert(&case.name) {
-                report(
-                    key.clone(),
-                    "needs a name of its own",
-                    "add or change its `name`",
-                );
+                self.report(&key, "needs a name of its own", "add or change its `name`");
             }
             if case.turns.is_empty() {
-                report(
-                    key.clone(),
-                    "has no turns",
-                    "add `turns`, such as `- say: hello`",
-                );
+                self.report(&key, "has no turns", "add `turns`, such as `- say: hello`");
             }
             for (index, turn) in case.turns.iter().enumerate() {
-                let key = format!("{key}.turns.{index}");
-                let actions = [
-                    turn.say.is_some(),
-                    turn.answer.is_some(),
-                    turn.approve.is_some(),
-                ];
-                if actions.into_iter().filter(|given| *given).count() != 1 {
-                    let hint = "give it one of `say`, `answer` and `approve`";
-                    report(key.clone(), "a turn does exactly one thing", hint);
-                }
-                let text = turn.expect.text.iter().map(|text| ("text".into(), text));
-                let results = turn.expect.results.iter().flatten();
-                let results = results.map(|(tool, text)| (format!("results.{tool}"), text));
-                for (name, text) in text.chain(results) {
-                    if pattern(text).is_err() {
-                        let hint = r"put `\` before a bracket or sign that stands for itself";
-                        report(
-                            format!("{key}.expect.{name}"),
-                            "not a regular expression",
-                            hint,
-                        );
-                    }
-                }
+                self.in_turn(&format!("{key}.turns.{index}"), turn);
             }
+        }
+    }
+
+    fn in_turn(&mut self, key: &str, turn: &Turn) {
+        let actions = [
+            turn.say.is_some(),
+            turn.answer.is_some(),
+            turn.approve.is_some(),
+        ];
+        if actions.into_iter().filter(|given| *given).count() != 1 {
+            let hint =
+                "give it one of `say`, `answer` and `approve`; its `expect` has no `-` before it";
+            self.report(key, "a turn does exactly one thing", hint);
+        }
+        for (name, text) in [("say", &turn.say), ("answer", &turn.answer)] {
+            if let Some(text) = text {
+                self.in_text(&format!("{key}.{name}"), text);
+            }
+        }
+        self.in_expectation(&format!("{key}.expect"), &turn.expect);
+    }
+
+    fn in_expectation(&mut self, key: &str, expect: &Expectation) {
+        let at = |name: &str| format!("{key}.{name}");
+        for (name, has_value) in [
+            ("text", expect.text.is_some()),
+            ("tools", expect.tools.is_some()),
+            ("not_tools", expect.not_tools.is_some()),
+            ("arguments", expect.arguments.is_some()),
+            ("results", expect.results.is_some()),
+            ("waits_for", expect.waits_for.is_some()),
+            ("state", expect.state.is_some()),
+        ] {
+            if !has_value && self.positions.contains_key(&at(name)) {
+                self.report_empty(&at(name));
+            }
+        }
+        if let Some(text) = &expect.text {
+            self.in_pattern(&at("text"), text);
+        }
+        for (tool, text) in expect.results.iter().flatten() {
+            self.in_pattern(&at(&format!("results.{tool}")), text);
+        }
+        for (tool, arguments) in expect.arguments.iter().flatten() {
+            if !arguments.is_object() {
+                let hint = "write `TOOL: { ARGUMENT: VALUE }`";
+                let key = at(&format!("arguments.{tool}"));
+                self.report(&key, "must hold that tool's arguments", hint);
+            }
+        }
+        for (name, tools) in [("tools", &expect.tools), ("not_tools", &expect.not_tools)] {
+            for tool in tools.iter().flatten().filter(|tool| !only(tool, "_-.")) {
+                let what = format!("`{}` is not a tool's name", excerpt(tool));
+                self.report(&at(name), what, "list whole names, as in `[first, second]`");
+            }
+        }
+    }
+
+    fn report_empty(&mut self, key: &str) {
+        let hint = "give it a value, in quotes if that starts with `#`, or remove it";
+        self.report(key, "has no value, so it would check nothing", hint);
+    }
+
+    fn in_pattern(&mut self, key: &str, text: &str) {
+        if text.trim().is_empty() {
+            return self.report_empty(key);
+        }
+        self.in_text(key, text);
+        if let Err(error) = pattern(text) {
+            // The lines before the last one draw the pattern.
+            let error = error.to_string();
+            let reason = error.lines().last().unwrap_or_default();
+            let reason = reason.trim_start_matches("error: ");
+            let hint = r"put `\` before a bracket or sign that stands for itself";
+            self.report(key, format!("not a regular expression: {reason}"), hint);
+        }
+    }
+
+    /// To YAML, `order #7` is `order` and a comment.
+    fn in_text(&mut self, key: &str, text: &str) {
+        let line = self
+            .positions
+            .get(key)
+            .and_then(|at| self.lines.get(at.line - 1));
+        let rest = line.and_then(|line| line.split_once(&format!("{text} #")));
+        if rest.is_some_and(|(_, rest)| rest.starts_with(|next: char| next.is_ascii_digit())) {
+            let what = "YAML would drop all from the `#` on, as a comment";
+            self.report(key, what, "put the whole text in quotes");
         }
     }
 }

@@ -6,13 +6,14 @@ use std::collections::HashMap;
 
 use itertools::Itertools;
 use regex::Regex;
+use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use crate::document::problem::{Position, Problem, excerpt, nearest};
 use crate::document::{Content, MapEntry, Node, duplicate};
 
 /// Unicode's noncharacters, which no text needs and the engine's placeholders are made of.
-const RESERVED: std::ops::RangeInclusive<char> = '\u{FDD0}'..='\u{FDEF}';
+pub const RESERVED: std::ops::RangeInclusive<char> = '\u{FDD0}'..='\u{FDEF}';
 
 pub struct Conformed {
     /// A key set to nothing is `null` here, so that an override can unset it.
@@ -90,6 +91,8 @@ impl<'s> Walk<'s> {
         let schema = self.resolve(schema, node);
         let expected = schema["x-expected"].as_str().or(expected);
         match (type_of(schema), node.value.as_ref()) {
+            // Passed on to a program that tells `1` from `"1"`.
+            ("", _) if schema["x-typed"] == true => Value::deserialize(node).ok(),
             ("", _) => self.free_form(node, path),
             (_, Content::Empty | Content::Null) => Some(Value::Null),
             (_, Content::Text(text)) if text.trim().is_empty() => Some(Value::Null),
@@ -156,7 +159,7 @@ impl<'s> Walk<'s> {
         section
     }
 
-    fn unknown_key_hint(&self, key: &str, schema: &Value) -> String {
+    fn unknown_key_hint(&self, key: &str, schema: &'s Value) -> String {
         let known = || (schema["properties"].as_object().into_iter().flatten()).map(|it| &**it.0);
         let holds_key = |section: &'s Value| {
             let nothing = Node::new(Position::START, Content::Null);
@@ -164,10 +167,8 @@ impl<'s> Walk<'s> {
                 .get(key)
                 .is_some()
         };
-        let mut sections = self.root["properties"].as_object().into_iter().flatten();
-        if let Some((home, _)) = sections.find(|(_, section)| holds_key(section))
-            && std::ptr::eq(schema, self.root)
-        {
+        let mut sections = schema["properties"].as_object().into_iter().flatten();
+        if let Some((home, _)) = sections.find(|(_, section)| holds_key(section)) {
             return format!("it belongs under `{home}`: indent it there");
         }
         match nearest(key, known()) {

@@ -56,8 +56,13 @@ pub fn parse(text: &str) -> Result<(Node, Vec<Problem>), Problem> {
 pub fn deserialize<T: DeserializeOwned>(text: &str) -> Result<T> {
     let (tree, problems) = parse(text)
         .unwrap_or_else(|problem| (Node::new(Position::START, Content::Null), vec![problem]));
-    if let Some(Problem { at, message, .. }) = problems.first() {
-        bail!("{message} on line {}", at.line);
+    if let Some(first) = problems.first() {
+        bail!(
+            "{} on line {}; {}",
+            first.message,
+            first.at.line,
+            first.hint
+        );
     }
     Ok(T::deserialize(&tree)?)
 }
@@ -105,6 +110,19 @@ mod tests {
         assert_eq!(problem.at.line, 2);
         assert!(parse(&"[".repeat(100_000)).is_err());
         assert!(parse(&("[".repeat(100_000) + &"]".repeat(100_000))).is_err());
+    }
+
+    #[test]
+    fn what_came_with_a_paste_is_named() {
+        for (text, cause, line) in [
+            ("```yaml\na: 1\nb: 2\n```\n", "Markdown fence", 1),
+            ("a: 1\nb:\u{a0}2\nc: 3\n", "no-break space", 2),
+            ("a:\n\tb: 1\n", "tab", 2),
+        ] {
+            let problem = parse(text).unwrap_err();
+            assert!(problem.message.contains(cause), "{problem:?}");
+            assert_eq!(problem.at.line, line);
+        }
     }
 
     #[test]

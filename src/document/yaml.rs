@@ -58,26 +58,21 @@ impl<'a> Reader<'a> {
 
     fn syntax_error(&self, error: &ScanError) -> Problem {
         let at = position(error.marker());
-        // The parser may notice a tab one line early or late.
+        // The parser may notice the cause one line early or late.
         let nearby = self.text.lines().zip(1..).skip(at.line.saturating_sub(2));
-        let is_tabbed = |line: &str| line.trim_start_matches(' ').starts_with('\t');
-        match nearby.take(3).find(|(line, _)| is_tabbed(line)) {
-            Some((_, line)) => {
-                let at = Position { line, column: 1 };
-                Problem::new(
-                    at,
-                    "",
-                    "this line is indented with a tab",
-                    "indent with spaces",
-                )
-            }
-            None => Problem::new(
+        let first = self.text.lines().zip(1..).take(1);
+        let known = first.chain(nearby.take(3)).find_map(|(text, line)| {
+            let (what, hint) = pasted_mistake(text)?;
+            Some(Problem::new(Position { line, column: 1 }, "", what, hint))
+        });
+        known.unwrap_or_else(|| {
+            Problem::new(
                 at,
                 "",
                 format!("not valid YAML: {}", error.info()),
                 "check the indentation, and put quotes around text that holds `: ` or `#`",
-            ),
-        }
+            )
+        })
     }
 
     fn node(&mut self, event: Event<'a>, at: Position, depth: usize) -> Result<Node, Problem> {
@@ -176,6 +171,22 @@ impl<'a> Reader<'a> {
         let limit = self.max_weight >> 20;
         let what = format!("its aliases expand past the limit of {limit} MiB");
         Err(Problem::new(child.at, "", what, "use fewer aliases"))
+    }
+}
+
+/// What an editor or a web page puts into a line that breaks YAML, and the fix.
+fn pasted_mistake(line: &str) -> Option<(&'static str, &'static str)> {
+    let content = line.trim_start_matches(' ');
+    if content.starts_with('\t') {
+        Some(("this line is indented with a tab", "indent with spaces"))
+    } else if line.starts_with("```") {
+        let hint = "remove it, and the one at the other end";
+        Some(("this line is a Markdown fence", hint))
+    } else if content.starts_with('\u{a0}') || content.contains(":\u{a0}") {
+        let hint = "type ordinary spaces in the indentation and after the `:`";
+        Some(("this line has a no-break space", hint))
+    } else {
+        None
     }
 }
 

@@ -1,11 +1,13 @@
 """`corelift test`, against the agent and the checks that `init` writes."""
 
+import signal
 import xml.etree.ElementTree as ET
 
 import httpx
 import pytest
 import yaml
 
+from support.emulator import eventually
 from support.project import Project
 
 PASSWORD = "Correct-horse-7"
@@ -16,10 +18,10 @@ def project(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("checked"), None)
     project.run("init", ".")
     config = yaml.safe_load((project.folder / "config.yaml").read_text())
-    project.configure(config | {"frontend": {"enabled": False}})
+    project.configure(config | {"frontend": {"enabled": False}, "limits": {"concurrent_runs": 2}})
     agent = project.folder / "agent/agent.py"
     agent.write_text(agent.read_text().replace("list[str] = []", 'list[str] = ["execute_python"]'))
-    with project.dev():
+    with project.dev() as project.url:
         yield project
 
 
@@ -41,7 +43,8 @@ def test_the_starters_checks_pass_and_leave_no_thread(project):
 
 def test_a_turn_can_approve_deny_and_offer_a_tool(project):
     asked = {"say": "run code: 1 + 1", "expect": {"waits_for": "execute_python"}}
-    offer = {"showMap": {"parameters": {"type": "object", "additionalProperties": True}, "result": "Drawn"}}
+    parameters = {"type": "object", "properties": {"zoom": {"enum": [3, "4"]}}, "additionalProperties": True}
+    offer = {"showMap": {"parameters": parameters, "result": "Drawn"}}
     mapped = {"arguments": {"showMap": {"zoom": 3}}, "text": "drawn"}
     turns = [
         asked,
@@ -52,6 +55,13 @@ def test_a_turn_can_approve_deny_and_offer_a_tool(project):
     ]
     printed = project.run("test", write(project, {"all": turns}, encoding="utf-16"), "--repeat", 2).stdout
     assert "all: 2 of 2 runs passed (100%)" in printed
+    sent = httpx.get(f"{project.url}/_emulator/model-requests", trust_env=False)
+    assert '"enum":[3,"4"]' in sent.text
+
+
+def test_a_report_that_cannot_be_written_is_named_before_anything_runs(project):
+    result = project.run("test", "checks", "--junit", "agent", check=False)
+    assert (result.stdout, result.stderr.splitlines()[0]) == ("", "error: could not write agent")
 
 
 def test_each_failure_is_named_with_its_conversation(project):
@@ -74,6 +84,16 @@ def test_each_failure_is_named_with_its_conversation(project):
         assert cause in failure.splitlines()[-1]
 
 
+def test_ctrl_c_removes_the_threads_of_the_cases_in_progress(project):
+    file = write(project, {"long": [{"say": "tell me a long story"}] * 20})
+    with project.start("test", file, "--repeat", 50) as run:
+        eventually(lambda: project.json("threads", "list")["threads"])
+        run.send_signal(signal.SIGINT)
+        printed, _ = run.communicate()
+    assert (run.returncode, printed) == (130, "")
+    assert project.json("threads", "list")["threads"] == []
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
@@ -82,7 +102,13 @@ def test_each_failure_is_named_with_its_conversation(project):
         ("cases: [{name: a}]", "has no turns"),
         ("cases: [{name: a, turns: [{expect: {text: a}}]}]", "exactly one thing"),
         ("cases: [{name: a, turns: [{say: a, expect: {tool: a}}]}]", "did you mean `tools`"),
-        ("cases: [{name: a, turns: [{say: a, expect: {text: '('}}]}]", "not a regular expression"),
+        ("cases: [{name: a, turns: [{say: a, expect: {text: '('}}]}]", "expression: unclosed group"),
+        ("cases: [{name: a, turns: [{say: a, text: a}]}]", "it belongs under `expect`"),
+        ("cases: [{name: a, turns: [{say: a, expect: {text: ''}}]}]", "would check nothing"),
+        ("cases: [{name: a, turns: [{say: a, expect: {results: {b: }}}]}]", "would check nothing"),
+        ("cases: [{name: a, turns: [{say: a, expect: {not_tools: 'b, c'}}]}]", "not a tool's name"),
+        ("cases: [{name: a, turns: [{say: a, expect: {arguments: {id: 7}}}]}]", "that tool's arguments"),
+        ("cases:\n- name: a\n  turns:\n  - say: where is order #7", "as a comment"),
     ],
 )
 def test_a_mistake_in_a_check_is_named_before_anything_runs(tmp_path, text, cause):

@@ -217,7 +217,7 @@ def test_operators_build_values_and_a_users_braces_stay_text(emulator, own_scrip
         ("version: 1\nrules:\n  - user: '('\n    steps: [{say: hi}]", "unclosed group"),
         ("version: 1\nrules:\n  - steps: [{pace_ms: 1}]", "rules[0] needs steps"),
         ("version: 1\nrules:\n  - steps: [{say: {$if: a, $in: b, $then: c, $els: d}}]", "`$els`"),
-        pytest.param("#" * 1_100_000, "larger than 1 MiB", id="huge"),
+        pytest.param("#" * 1_100_000, "limit of 1 MiB", id="huge"),
     ],
 )
 def test_a_bad_script_is_named_at_the_start_and_after_an_edit(emulator, own_script, text, words):

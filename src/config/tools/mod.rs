@@ -11,20 +11,14 @@ use std::path::Path;
 
 pub use self::list::ToolList;
 pub use self::openapi::OpenApi;
+use super::conform::RESERVED;
 use crate::document::problem::{Position, Problem};
 pub use crate::document::read;
 
-/// The engine's placeholders are made of these.
 fn refuse_noncharacters(text: &str) -> Option<Problem> {
-    text.contains(|character| ('\u{FDD0}'..='\u{FDEF}').contains(&character))
-        .then(|| {
-            Problem::new(
-                Position::START,
-                "",
-                "holds a Unicode noncharacter",
-                "remove it",
-            )
-        })
+    let what = "holds a Unicode noncharacter";
+    text.contains(|character| RESERVED.contains(&character))
+        .then(|| Problem::new(Position::START, "", what, "remove it"))
 }
 
 fn warning(

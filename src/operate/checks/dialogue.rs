@@ -10,6 +10,7 @@ use uuid::Uuid;
 use super::expectation::{Reply, ToolCall};
 use crate::agui::{Bridge, Checker, Conversation, Input};
 use crate::config::checks::{Offer, PageTool, Turn};
+use crate::engine::step::unless_stopped;
 
 /// Each result that the page gives starts a run, so the agent's own cap never ends such a loop.
 const MOST_RUNS_IN_A_TURN: usize = 20;
@@ -73,14 +74,8 @@ impl Dialogue {
             ensure!(!interrupts.is_empty(), "nothing waits for approval");
             let answer = |it: &Value| json!({"interruptId": it["id"], "status": "resolved", "payload": {"approved": approved}});
             input.resume = interrupts.iter().map(answer).collect();
-            self.note(
-                if approved {
-                    "user approves"
-                } else {
-                    "user denies"
-                }
-                .into(),
-            );
+            let verb = if approved { "approves" } else { "denies" };
+            self.note(format!("user {verb}"));
         }
         if let Some(text) = &turn.answer {
             let questions = self.questions();
@@ -100,9 +95,12 @@ impl Dialogue {
         self.conversation.apply(&started);
         let mut events = bridge.run(input).await?;
         let mut checker = Checker::default();
-        while let Some(event) = events.next().await? {
+        // The thread exists once the first event has come. A delete before that would not remove it.
+        let mut next = events.next().await?;
+        while let Some(event) = next {
             checker.check(&event)?;
             self.conversation.apply(&event);
+            next = unless_stopped(events.next()).await??;
         }
         checker.finish()?;
         match self.conversation.failure() {
@@ -213,22 +211,6 @@ fn definition((name, tool): (&String, &Option<PageTool>)) -> Value {
     json!({
         "name": name,
         "description": tool.description.as_ref().unwrap_or(name),
-        "parameters": tool.parameters.map_or(nothing, typed),
+        "parameters": tool.parameters.unwrap_or(nothing),
     })
-}
-
-/// A check's scalars are all read as text, and a schema needs its numbers and booleans.
-fn typed(value: Value) -> Value {
-    match value {
-        Value::Array(items) => items.into_iter().map(typed).collect(),
-        Value::Object(fields) => fields
-            .into_iter()
-            .map(|(key, it)| (key, typed(it)))
-            .collect(),
-        Value::String(text) => match serde_json::from_str(&text) {
-            Ok(scalar @ (Value::Number(_) | Value::Bool(_))) => scalar,
-            _ => text.into(),
-        },
-        other => other,
-    }
 }

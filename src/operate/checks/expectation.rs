@@ -18,7 +18,8 @@ pub struct ToolCall {
 impl ToolCall {
     /// The gateway puts its target's name in front of a tool's, which a check may leave out.
     fn is(&self, name: &str) -> bool {
-        self.name == name || self.name.ends_with(&format!("___{name}"))
+        let (own, name) = (self.name.to_lowercase(), name.to_lowercase());
+        own == name || own.ends_with(&format!("___{name}"))
     }
 }
 
@@ -41,6 +42,9 @@ pub fn unmet(expect: &Expectation, reply: &Reply) -> Result<Vec<String>> {
     let (tools, mut later) = (expect.tools.iter().flatten(), reply.calls.iter());
     if !tools.clone().all(|tool| later.any(|call| call.is(tool))) {
         unmet.push(format!("expected a call of {}", tools.format(", then ")));
+    }
+    if expect.tools.as_ref().is_some_and(Vec::is_empty) && !reply.calls.is_empty() {
+        unmet.push("expected no call of any tool".to_owned());
     }
     for tool in expect.not_tools.iter().flatten() {
         if calls_of(tool).next().is_some() {
@@ -131,7 +135,8 @@ mod tests {
             (r"text: 'order \d'", "text: refund"),
             ("tools: [find, refund]", "tools: [refund, find]"),
             ("tools: shop___find", "tools: [find, find]"),
-            ("not_tools: [fin]", "not_tools: [find]"),
+            ("tools: [Find]", "tools: []"),
+            ("not_tools: [fin]", "not_tools: [FIND]"),
             (
                 "arguments: {find: {id: 7, all: true}}",
                 "arguments: {find: {id: 8}}",
@@ -140,7 +145,7 @@ mod tests {
                 "arguments: {refund: {amount: 1.50}}",
                 "arguments: {other: {}}",
             ),
-            ("results: {find: SHIP}", "results: {refund: .}"),
+            ("results: {find: \"SHIP\\n\"}", "results: {refund: .}"),
             ("waits_for: refund", "waits_for: find"),
             ("state: {todos: [{title: A}]}", "state: {todos: []}"),
             ("state: {other: null}", "state: {todos: null}"),

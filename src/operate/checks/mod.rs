@@ -13,13 +13,14 @@ use serde::Serialize;
 
 use self::dialogue::Dialogue;
 use crate::agui::Bridge;
-use crate::config::checks::{Case, CheckFile};
-use crate::config::{self, Loaded};
+use crate::config::checks::{Case, CheckFile, EXAMPLE};
+use crate::config::{self, Config, Loaded};
+use crate::engine::step::unless_stopped;
 use crate::hint::{explain, problem};
 
-const FOLDER: &str = "checks";
-/// Below the default of `limits.concurrent_runs`.
-const AT_ONCE: usize = 4;
+pub const FOLDER: &str = "checks";
+/// Leaves room under the default `limits.concurrent_runs` for a second run of the command.
+const AT_ONCE: u32 = 4;
 
 pub struct Suite {
     pub path: PathBuf,
@@ -44,9 +45,8 @@ impl Suite {
     }
 }
 
-/// Every check of the project in `folder`.
+/// Every check in `folder`.
 pub fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
-    let folder = folder.join(FOLDER);
     let mut files = Vec::new();
     if folder.is_dir() {
         let unreadable = || format!("could not read {}", folder.display());
@@ -61,7 +61,7 @@ pub fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
     if files.is_empty() {
         return Err(problem(
             format!("there are no checks in {}", folder.display()),
-            "add a .yaml file there, such as `cases: [{name: greets, turns: [{say: hello}]}]`",
+            format!("add a .yaml file there, such as {EXAMPLE}"),
         ));
     }
     files.sort();
@@ -89,9 +89,12 @@ pub struct Verdict {
 }
 
 /// Gives each case's verdict in the order of the files. `connect` gives a bridge with a fresh token.
+///
+/// When the step is stopped, the cases that have begun remove their threads, and the rest fail at once.
 pub fn run<'a>(
     suites: &'a [Suite],
     repeat: usize,
+    config: &'a Config,
     connect: &'a impl AsyncFn() -> Result<Bridge>,
 ) -> impl Stream<Item = Verdict> + 'a {
     let cases = suites
@@ -102,7 +105,7 @@ pub fn run<'a>(
         .flat_map(move |it| std::iter::repeat_n(it, repeat));
     futures::stream::iter(runs)
         .map(move |(suite, case)| attempt(suite, case, connect))
-        .buffered(AT_ONCE)
+        .buffered(AT_ONCE.min(config.limits.concurrent_runs) as usize)
         .chunks(repeat)
         .zip(futures::stream::iter(cases))
         .map(|(attempts, (suite, case))| Verdict {
@@ -118,9 +121,10 @@ pub fn run<'a>(
 /// An error that names each case that failed, and why.
 pub async fn require(
     suites: &[Suite],
+    config: &Config,
     connect: &impl AsyncFn() -> Result<Bridge>,
 ) -> Result<String> {
-    let verdicts: Vec<Verdict> = run(suites, 1, connect).collect().await;
+    let verdicts: Vec<Verdict> = run(suites, 1, config, connect).collect().await;
     let failed = verdicts.iter().filter_map(|verdict| {
         let Attempt {
             failures,
@@ -147,7 +151,7 @@ async fn attempt(
     let started = Instant::now();
     let mut dialogue = Dialogue::new(suite.file.offer.clone().unwrap_or_default());
     let outcome = async {
-        let bridge = connect().await?;
+        let bridge = unless_stopped(connect()).await??;
         let unmet = converse(&bridge, &mut dialogue, case).await;
         let removed = bridge.delete_thread(&dialogue.thread).await;
         let mut unmet = unmet?;

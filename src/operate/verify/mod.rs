@@ -161,7 +161,8 @@ impl<'a> Verifier<'a> {
         let mut hops = page.into_iter().chain(tools).chain(agents).collect_vec();
         if !suites.is_empty() && hops.iter().all(|hop| hop.ok) {
             let connect = async || self.bridge().await;
-            let passed = async { checks::require(suites, &connect).await.map(Some) };
+            let config = self.deployed.session.project.config();
+            let passed = async { checks::require(suites, config, &connect).await.map(Some) };
             hops.extend(self.hop("checks", &[], passed).await);
         }
         hops

@@ -14,7 +14,6 @@ use super::schema;
 use super::template::{Pattern, Template, Variables, as_text};
 
 const VERSION: u64 = 1;
-const MAX_BYTES: u64 = 1 << 20;
 const BUILT_IN: [&str; 2] = [include_str!("parlant.yaml"), include_str!("chat.yaml")];
 
 #[derive(Deserialize)]
@@ -70,14 +69,8 @@ impl Script {
     }
 
     pub fn load(path: &Path) -> Result<Self> {
-        let read = || {
-            ensure!(
-                std::fs::metadata(path)?.len() <= MAX_BYTES,
-                "it is larger than 1 MiB"
-            );
-            Self::parse(&encoding_rs::UTF_8.decode(&std::fs::read(path)?).0)
-        };
-        read().with_context(|| format!("could not read the model script {}", path.display()))
+        Self::parse(&crate::document::read(path)?)
+            .with_context(|| format!("could not read the model script {}", path.display()))
     }
 
     fn parse(text: &str) -> Result<Self> {
