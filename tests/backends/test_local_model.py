@@ -9,6 +9,7 @@ from botocore.exceptions import EventStreamError
 
 from support.agentcore import refused
 from support.bridge import sign_up
+from support.claude import claude
 from support.dev import free_port
 from support.emulator import client_of
 from support.model_server import KEY, ModelServer, calls, words
@@ -26,7 +27,9 @@ def stack(tmp_path_factory):
     with ModelServer() as server:
         project = Project(tmp_path_factory.mktemp("model"), CONFIG | {"local": {"model": server.config}})
         with project.dev(env={"TINY_KEY": KEY}) as url:
-            yield SimpleNamespace(project=project, server=server, bedrock=client_of(url, "bedrock-runtime"))
+            yield SimpleNamespace(
+                project=project, server=server, url=url, bedrock=client_of(url, "bedrock-runtime")
+            )
 
 
 def test_the_starter_agent_streams_and_calls_tools_unchanged(stack):
@@ -68,6 +71,20 @@ def test_a_whole_reply_takes_files_and_a_forced_tool(stack):
 def test_a_bad_ending_keeps_its_meaning(stack, finish, stop):
     stack.server.replies = [words("Half", finish)]
     assert stack.bedrock.converse(modelId=MODEL, messages=HI)["stopReason"] == stop
+
+
+def test_anthropics_client_reaches_the_server_too(stack):
+    stack.server.replies = [words("Let me see.")[:-1] + calls(("t", {"a": 1}))]
+    request = {"messages": [{"role": "user", "content": "hi"}], "system": "Be brief.", "max_tokens": 50}
+    tools = [{"name": "t", "input_schema": {"type": "object"}}]
+    with claude(stack.url).messages.stream(
+        model="global.anthropic.claude-sonnet-5", tools=tools, **request
+    ) as stream:
+        reply = stream.get_final_message()
+    said, call = reply.content
+    assert (said.text, call.input, reply.stop_reason) == ("Let me see. ", {"a": 1}, "tool_use")
+    assert (reply.usage.input_tokens, reply.usage.cache_read_input_tokens) == (20, 10)
+    assert stack.server.requests[-1]["messages"][0] == {"role": "system", "content": "Be brief."}
 
 
 def test_a_stream_with_no_ending_is_a_failure(stack):

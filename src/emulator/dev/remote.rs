@@ -67,7 +67,9 @@ impl Remote {
             ("AWS_ENDPOINT_URL_BEDROCK_AGENTCORE", agentcore.clone()),
             ("BEDROCK_AGENTCORE_DP_ENDPOINT", agentcore),
         ];
-        variables.extend(self.endpoint.clone().map(|url| ("AWS_ENDPOINT_URL", url)));
+        for name in ["AWS_ENDPOINT_URL", "ANTHROPIC_BEDROCK_BASE_URL"] {
+            variables.extend(self.endpoint.clone().map(|url| (name, url)));
+        }
         variables
     }
 }

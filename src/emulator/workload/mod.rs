@@ -38,8 +38,9 @@ use crate::emulator::{Cloud, Fields, Result, Scope};
 /// AgentCore's allowance for a container. A first start here also compiles bytecode.
 const START_PATIENCE: Duration = Duration::from_secs(120);
 /// For what would otherwise reach out from a laptop.
-const OFF_SWITCHES: [&str; 5] = [
+const OFF_SWITCHES: [&str; 6] = [
     "AWS_EC2_METADATA_DISABLED",
+    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
     "OTEL_SDK_DISABLED",
     "COPILOTKIT_TELEMETRY_DISABLED",
     "MASTRA_TELEMETRY_DISABLED",
@@ -136,6 +137,8 @@ impl Identity {
             ("AWS_SECRET_ACCESS_KEY", credentials.secret_access_key),
             ("AWS_SESSION_TOKEN", credentials.session_token),
             ("AWS_ENDPOINT_URL", cloud.url.clone()),
+            // Anthropic's clients, Claude Code among them, read only this.
+            ("ANTHROPIC_BEDROCK_BASE_URL", cloud.url.clone()),
             // Older releases of the AgentCore SDK read only these.
             ("BEDROCK_AGENTCORE_DP_ENDPOINT", cloud.url.clone()),
             ("BEDROCK_AGENTCORE_CP_ENDPOINT", cloud.url.clone()),

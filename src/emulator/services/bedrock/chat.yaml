@@ -5,6 +5,7 @@ ignore:
   - '(?s)<app_data>\n.*?</app_data>'
   - '(?m)^.*Current todos:.*$'
   - '(?s)<user_context>.*?</user_context>'
+  - '(?s)<system-reminder>.*?</system-reminder>'
 
 rules:
   - user: '(?s)\bcall (?<tool>[\w-]+) with (?<input>\{.*)'

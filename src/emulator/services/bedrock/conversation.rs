@@ -75,9 +75,7 @@ pub fn read<'a>(model: &str, request: &'a Value) -> Result<Turn<'a>, String> {
     let tools = read_tools(model, &request["toolConfig"])?;
     let speeches = read_messages(items(&request["messages"]))?;
     check_settings(model, request, &speeches)?;
-    check_tool_pairs(&speeches, !tools.is_empty())?;
-
-    files::check(items(&request["messages"]))?;
+    check_tool_pairs(&speeches)?;
 
     let system = texts(items(&request["system"]));
     let choice = &request["toolConfig"]["toolChoice"];
@@ -116,6 +114,18 @@ pub fn read<'a>(model: &str, request: &'a Value) -> Result<Turn<'a>, String> {
         tools,
         forced,
     })
+}
+
+/// What Converse refuses and the model itself would take.
+pub fn check_for_converse(request: &Value) -> Result<(), String> {
+    let messages = items(&request["messages"]);
+    let mut blocks = messages.iter().flat_map(|it| items(&it["content"]));
+    let uses_tools = blocks.any(|it| it.get("toolUse").or(it.get("toolResult")).is_some());
+    require(!uses_tools || request.get("toolConfig").is_some(), || {
+        "The toolConfig field must be defined when using toolUse and toolResult content blocks."
+            .into()
+    })?;
+    files::check(messages)
 }
 
 fn read_tools<'a>(model: &str, config: &'a Value) -> Result<Vec<OfferedTool<'a>>, String> {
@@ -274,7 +284,7 @@ fn check_settings(model: &str, request: &Value, speeches: &[Speech]) -> Result<(
 }
 
 /// Every call has exactly one result, in the next message.
-fn check_tool_pairs(speeches: &[Speech], has_tools: bool) -> Result<(), String> {
+fn check_tool_pairs(speeches: &[Speech]) -> Result<(), String> {
     let mut seen = HashSet::new();
     let mut open: Vec<&str> = Vec::new();
     for speech in speeches {
@@ -283,12 +293,6 @@ fn check_tool_pairs(speeches: &[Speech], has_tools: bool) -> Result<(), String> 
             speech.ids("toolUse"),
             speech.ids("toolResult"),
         );
-        require(
-            has_tools || (calls.is_empty() && results.is_empty()),
-            || {
-                "The toolConfig field must be defined when using toolUse and toolResult content blocks.".into()
-            },
-        )?;
         require(results.len() <= open.len(), || {
             format!(
                 "The number of toolResult blocks at messages.{index}.content exceeds the number of toolUse blocks of previous turn."

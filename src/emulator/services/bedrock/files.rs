@@ -49,7 +49,7 @@ fn bytes_of(file: &Value) -> Result<Vec<u8>, String> {
     file["source"].blob("bytes").map_err(|error| error.message)
 }
 
-fn check_image(image: &Value) -> Result<(), String> {
+pub fn check_image(image: &Value) -> Result<(), String> {
     if !image["source"].has("bytes") {
         return Ok(());
     }

@@ -95,8 +95,8 @@ fn stand_in() -> Value {
 }
 
 /// The answer, or in its place what the request's guardrail says.
-pub fn apply(call: &Call, answer: Answer) -> Result<Answer> {
-    let Some(config) = call.input.get("guardrailConfig") else {
+pub fn apply(call: &Call, request: &Value, answer: Answer) -> Result<Answer> {
+    let Some(config) = request.get("guardrailConfig") else {
         return Ok(answer);
     };
     let identifier = config.text("guardrailIdentifier");
@@ -110,7 +110,7 @@ pub fn apply(call: &Call, answer: Answer) -> Result<Answer> {
         let mut words = words.iter().map(|word| word.text("text").to_lowercase());
         words.any(|word| text.contains(&word))
     };
-    let message = if blocks(&guarded_input(&call.input)) {
+    let message = if blocks(&guarded_input(request)) {
         guardrail.text("blockedInputMessaging")
     } else if answer.text.as_deref().is_some_and(blocks) {
         guardrail.text("blockedOutputsMessaging")

@@ -1,10 +1,11 @@
-//! Bedrock: Converse from a script, or passed on to the real service or to another model server.
+//! Bedrock: Converse and InvokeModel from a script, or passed on to the real service or to another model server.
 
 mod answer;
 mod conversation;
 pub mod event_stream;
 mod files;
 mod guardrails;
+mod messages;
 mod model_server;
 mod reply;
 mod schema;
@@ -14,12 +15,14 @@ mod tokens;
 
 use std::collections::VecDeque;
 use std::sync::{Arc, LazyLock};
+use std::time::Duration;
 
 use anyhow::Context;
 use aws_credential_types::provider::{ProvideCredentials, SharedCredentialsProvider};
 use axum::extract::State;
 use axum::routing::get;
 use axum::{Json, Router};
+use bytes::Bytes;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
@@ -27,6 +30,8 @@ pub use model_server::ModelServer;
 pub use script::Script;
 
 use self::answer::Answer;
+use self::reply::Events;
+use self::tokens::InputTokens;
 
 use crate::emulator::dev::relay::Relayed;
 use crate::emulator::{Call, Cloud, Error, Fields, Permission, Reply, Result};
@@ -61,8 +66,10 @@ fn split_model(id: &str) -> (Option<(&'static str, &'static [&'static str])>, &s
 
 pub fn permissions(call: &Call) -> Vec<Permission> {
     let action = match call.operation {
-        "Converse" => "bedrock:InvokeModel",
-        "ConverseStream" => "bedrock:InvokeModelWithResponseStream",
+        "Converse" | "InvokeModel" => "bedrock:InvokeModel",
+        "ConverseStream" | "InvokeModelWithResponseStream" => {
+            "bedrock:InvokeModelWithResponseStream"
+        }
         "GetGuardrail" | "CreateGuardrailVersion" => {
             return vec![call.on(guardrails::arn(call, call.text("guardrailIdentifier")))];
         }
@@ -92,6 +99,7 @@ pub fn permissions(call: &Call) -> Vec<Permission> {
         }
     };
     let guardrail = call.input["guardrailConfig"]["guardrailIdentifier"].as_str();
+    let guardrail = guardrail.or(call.optional("guardrailIdentifier"));
     let guardrail =
         guardrail.map(|id| Permission::new("bedrock:ApplyGuardrail", guardrails::arn(call, id)));
     resources
@@ -105,6 +113,8 @@ pub async fn handle(call: &Call) -> Result<Reply> {
     match call.operation {
         "Converse" => converse(call, false).await,
         "ConverseStream" => converse(call, true).await,
+        "InvokeModel" => invoke_model(call, false).await,
+        "InvokeModelWithResponseStream" => invoke_model(call, true).await,
         "GetFoundationModelAvailability" => availability(call),
         "CreateGuardrail" => Ok(guardrails::create(call)?.into()),
         "CreateGuardrailVersion" => Ok(guardrails::create_version(call)?.into()),
@@ -151,30 +161,77 @@ fn check_model(id: &str, region: &str) -> Result<()> {
 }
 
 async fn converse(call: &Call, streamed: bool) -> Result<Reply> {
-    let (model, options) = (call.text("modelId"), &call.cloud.options);
-    record(call);
-    if let Some(credentials) = &options.bedrock {
-        let reply = Box::pin(pass_on(call, credentials)).await;
-        return reply.map_err(|error| Error::new("ModelErrorException", format!("{error:#}")));
+    record(call, &call.input);
+    if let Some(credentials) = &call.cloud.options.bedrock {
+        let mut body = call.input.clone();
+        if let Some(members) = body.as_object_mut() {
+            members.remove("modelId");
+        }
+        return pass_on(call, credentials, body.to_string().into()).await;
+    }
+    check_model(call.text("modelId"), &call.scope.region)?;
+    conversation::check_for_converse(&call.input).map_err(Error::validation)?;
+    let (_, events) = generate(call, &call.input, streamed).await?;
+    if streamed {
+        Ok(reply::streamed(events))
+    } else {
+        Ok(reply::whole(events).await?.into())
+    }
+}
+
+async fn invoke_model(call: &Call, streamed: bool) -> Result<Reply> {
+    let model = call.text("modelId");
+    let request = messages::to_converse(model, &call.payload).map(|mut request| {
+        request["modelId"] = model.into();
+        if call.input.has("guardrailIdentifier") {
+            request["guardrailConfig"] = call
+                .input
+                .pick(&["guardrailIdentifier", "guardrailVersion"]);
+        }
+        record(call, &request);
+        request
+    });
+    if let Some(credentials) = &call.cloud.options.bedrock {
+        return pass_on(call, credentials, call.payload.clone()).await;
     }
     check_model(model, &call.scope.region)?;
-    let turn = conversation::read(model, &call.input).map_err(Error::validation)?;
-    let input = tokens::count(call)?;
-    let answer = if let Some(server) = &options.model_server {
+    if !model.contains("anthropic.") && !model.contains("application-inference-profile") {
+        return Err(Error::unsupported(
+            "InvokeModel for models other than Claude",
+        ));
+    }
+    let (input, events) = generate(call, &request.map_err(Error::validation)?, streamed).await?;
+    if streamed {
+        Ok(messages::streamed(model, input, events))
+    } else {
+        messages::whole(model, events).await
+    }
+}
+
+/// Answers a request in Converse's form, from the model server or the script.
+async fn generate(call: &Call, request: &Value, streamed: bool) -> Result<(InputTokens, Events)> {
+    let turn = conversation::read(call.text("modelId"), request).map_err(Error::validation)?;
+    let input = tokens::count(call, request)?;
+    let answer = if let Some(server) = &call.cloud.options.model_server {
         // The guardrail can only read the question: the answer streams past.
-        let refusal = guardrails::apply(call, Answer::default())?;
+        let refusal = guardrails::apply(call, request, Answer::default())?;
         if refusal.stop.is_none() {
-            return Box::pin(server.converse(&call.input, streamed)).await;
+            // The server counts for itself, and tells only at the end.
+            return Ok((
+                InputTokens::default(),
+                Box::pin(server.converse(request)).await?,
+            ));
         }
         refusal
     } else {
-        guardrails::apply(call, scripted(call, &turn)?.cut_to_fit(&call.input))?
+        guardrails::apply(call, request, scripted(call, &turn)?.cut_to_fit(request))?
     };
-    if streamed {
-        Ok(reply::streamed(&call.input, &answer, input))
+    let pause = if streamed {
+        answer.pace
     } else {
-        reply::whole(&answer, input)
-    }
+        Duration::ZERO
+    };
+    Ok((input, reply::play(request, answer, input, pause)))
 }
 
 fn scripted(call: &Call, turn: &conversation::Turn) -> Result<Answer> {
@@ -189,34 +246,38 @@ fn scripted(call: &Call, turn: &conversation::Turn) -> Result<Answer> {
     Ok(script::answer(&scripts, turn))
 }
 
-async fn pass_on(call: &Call, credentials: &SharedCredentialsProvider) -> anyhow::Result<Reply> {
+async fn pass_on(
+    call: &Call,
+    credentials: &SharedCredentialsProvider,
+    body: Bytes,
+) -> Result<Reply> {
     let credentials = credentials.provide_credentials().await;
     let region = &call.scope.region;
     // The SDKs' own ways to name another address.
     let origin = std::env::var("AWS_ENDPOINT_URL_BEDROCK_RUNTIME")
         .or_else(|_| std::env::var("AWS_ENDPOINT_URL"))
         .unwrap_or_else(|_| format!("https://bedrock-runtime.{region}.amazonaws.com"));
-    let mut body = call.input.clone();
-    if let Some(members) = body.as_object_mut() {
-        members.remove("modelId");
-    }
     let relayed = Relayed {
         signing_name: "bedrock",
         region,
         method: http::Method::POST,
         url: format!("{}{}", origin.trim_end_matches('/'), call.uri.path()),
         headers: &call.headers,
-        body: body.to_string().into(),
+        body,
     };
-    let credentials = credentials.context("found no AWS credentials for Bedrock")?;
-    Ok(Reply::Raw(relayed.send(credentials).await?))
+    let sent = async {
+        let credentials = credentials.context("found no AWS credentials for Bedrock")?;
+        relayed.send(credentials).await
+    };
+    let reply = Box::pin(sent).await.map(Reply::Raw);
+    reply.map_err(|error| Error::new("ModelErrorException", format!("{error:#}")))
 }
 
-fn record(call: &Call) {
+fn record(call: &Call, request: &Value) {
     let received = call.cloud.shared::<Received>();
     let mut received = received.0.lock();
     received.push_back(
-        call.input
+        request
             .merged(json!({"operation": call.operation}))
             .to_string(),
     );

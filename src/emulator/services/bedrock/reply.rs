@@ -1,11 +1,14 @@
-//! A scripted answer in the forms of Converse and ConverseStream.
+//! An answer as ConverseStream's events, from which every form of reply is made.
+
+use std::time::Duration;
 
 use futures::StreamExt;
+use futures::stream::BoxStream;
 use itertools::Itertools;
 use serde_json::{Map, Value, json};
 
-use super::answer::{Answer, ToolCall};
-use super::event_stream::{self, Frame, event};
+use super::answer::{Answer, Failure, ToolCall};
+use super::event_stream::{self, Frame};
 use super::tokens::InputTokens;
 use crate::emulator::core::ids;
 use crate::emulator::{Error, Fields, Reply, Result};
@@ -14,31 +17,13 @@ use crate::emulator::{Error, Fields, Reply, Result};
 const FRAGMENT_CHARACTERS: usize = 16;
 const FINE_GRAINED: &str = "fine-grained-tool-streaming-2025-05-14";
 
+/// Its kind and its body.
+pub type ConverseEvent = (&'static str, Value);
+/// A failure is the last item.
+pub type Events = BoxStream<'static, Result<ConverseEvent, Failure>>;
+
 pub(super) fn tool_use_id() -> String {
     format!("tooluse_{}", ids::random(ids::ALPHANUMERIC, 22))
-}
-
-pub fn whole(answer: &Answer, input: InputTokens) -> Result<Reply> {
-    if let Some(failure) = &answer.failure {
-        let code = if failure.is_throttle {
-            "ThrottlingException"
-        } else {
-            "ModelErrorException"
-        };
-        return Err(Error::new(code, &failure.message));
-    }
-    let text = answer.text.iter().map(|text| json!({ "text": text }));
-    let calls = answer.calls.iter().map(|call| {
-        let input = serde_json::from_str(&call.input).unwrap_or(json!({}));
-        json!({"toolUse": {"toolUseId": tool_use_id(), "name": call.name, "input": input}})
-    });
-    Ok(json!({
-        "output": {"message": {"role": "assistant", "content": text.chain(calls).collect_vec()}},
-        "stopReason": answer.stop_reason(),
-        "usage": input.usage(answer.tokens()),
-        "metrics": {"latencyMs": 0},
-    })
-    .into())
 }
 
 /// Unless it is asked not to, Claude holds each argument back until it is whole.
@@ -60,65 +45,133 @@ fn fragments(request: &Value, call: &ToolCall) -> Vec<String> {
     opened.chain(["}".to_owned()]).collect()
 }
 
-fn delta(index: usize, delta: &Value) -> Frame {
-    event(
+fn delta(index: usize, delta: &Value) -> ConverseEvent {
+    (
         "contentBlockDelta",
-        &json!({"contentBlockIndex": index, "delta": delta}),
+        json!({"contentBlockIndex": index, "delta": delta}),
     )
 }
 
-fn stop(index: usize) -> Frame {
-    event("contentBlockStop", &json!({ "contentBlockIndex": index }))
+fn stop(index: usize) -> ConverseEvent {
+    ("contentBlockStop", json!({ "contentBlockIndex": index }))
 }
 
-fn frames(request: &Value, answer: &Answer, input: InputTokens) -> Vec<Frame> {
-    let mut frames = vec![event("messageStart", &json!({"role": "assistant"}))];
+/// Up to the answer's end, or to where it fails.
+fn events_of(request: &Value, answer: &Answer, input: InputTokens) -> Vec<ConverseEvent> {
+    let mut events = vec![("messageStart", json!({"role": "assistant"}))];
     if let Some(text) = &answer.text {
         let words = text.split_inclusive(' ');
-        frames.extend(words.map(|word| delta(0, &json!({ "text": word }))));
-        frames.extend(answer.failure.is_none().then(|| stop(0)));
+        events.extend(words.map(|word| delta(0, &json!({ "text": word }))));
+        events.extend(answer.failure.is_none().then(|| stop(0)));
     }
-    if let Some(failure) = &answer.failure {
-        let kind = if failure.is_throttle {
-            "throttlingException"
-        } else {
-            "modelStreamErrorException"
-        };
-        frames.push(event_stream::exception(kind, &failure.message));
-        return frames;
+    if answer.failure.is_some() {
+        return events;
     }
     for (index, call) in (usize::from(answer.text.is_some())..).zip(&answer.calls) {
         let start = json!({"toolUse": {"toolUseId": tool_use_id(), "name": call.name}});
-        frames.push(event(
+        events.push((
             "contentBlockStart",
-            &json!({"contentBlockIndex": index, "start": start}),
+            json!({"contentBlockIndex": index, "start": start}),
         ));
         for fragment in fragments(request, call) {
-            frames.push(delta(index, &json!({"toolUse": {"input": fragment}})));
+            events.push(delta(index, &json!({"toolUse": {"input": fragment}})));
         }
-        frames.push(stop(index));
+        events.push(stop(index));
     }
-    frames.push(event(
-        "messageStop",
-        &json!({"stopReason": answer.stop_reason()}),
-    ));
-    frames.push(event(
-        "metadata",
-        &json!({"usage": input.usage(answer.tokens()), "metrics": {"latencyMs": 0}}),
-    ));
-    frames
+    let usage = input.usage(answer.tokens());
+    events.extend([
+        ("messageStop", json!({"stopReason": answer.stop_reason()})),
+        (
+            "metadata",
+            json!({"usage": usage, "metrics": {"latencyMs": 0}}),
+        ),
+    ]);
+    events
 }
 
-pub fn streamed(request: &Value, answer: &Answer, input: InputTokens) -> Reply {
-    let pace = answer.pace;
-    let frames = futures::stream::iter(frames(request, answer, input));
-    let paced = frames.then(move |frame| async move {
-        if pace.is_zero() {
+/// Gives each event after a `pause`.
+pub fn play(request: &Value, answer: Answer, input: InputTokens, pause: Duration) -> Events {
+    let events = events_of(request, &answer, input).into_iter().map(Ok);
+    let events = futures::stream::iter(events.chain(answer.failure.map(Err)));
+    let paced = events.then(move |event| async move {
+        if pause.is_zero() {
             tokio::task::yield_now().await
         } else {
-            tokio::time::sleep(pace).await
+            tokio::time::sleep(pause).await
         }
-        frame
+        event
     });
-    Reply::Raw(event_stream::response(paced))
+    paced.boxed()
+}
+
+pub fn exception(failure: &Failure) -> Frame {
+    let kind = if failure.is_throttle {
+        "throttlingException"
+    } else {
+        "modelStreamErrorException"
+    };
+    event_stream::exception(kind, &failure.message)
+}
+
+pub fn streamed(events: Events) -> Reply {
+    Reply::Raw(event_stream::response(events.map(|event| match event {
+        Ok((kind, body)) => event_stream::event(kind, &body),
+        Err(failure) => exception(&failure),
+    })))
+}
+
+/// Converse's reply.
+pub async fn whole(mut events: Events) -> Result<Value> {
+    let mut collected = Collected::default();
+    while let Some(event) = events.next().await {
+        collected.add(event.map_err(|failure| {
+            let code = if failure.is_throttle {
+                "ThrottlingException"
+            } else {
+                "ModelErrorException"
+            };
+            Error::new(code, failure.message)
+        })?);
+    }
+    Ok(collected.into_reply())
+}
+
+/// A stream's events, gathered into Converse's reply.
+#[derive(Default)]
+struct Collected {
+    content: Vec<Value>,
+    call: Option<Value>,
+    text: String,
+    ending: Value,
+    metadata: Value,
+}
+
+impl Collected {
+    fn add(&mut self, (kind, body): ConverseEvent) {
+        match kind {
+            "contentBlockStart" => self.call = Some(body["start"]["toolUse"].clone()),
+            "contentBlockDelta" => {
+                self.text.push_str(body["delta"].text("text"));
+                self.text.push_str(body["delta"]["toolUse"].text("input"));
+            }
+            "contentBlockStop" => {
+                let text = std::mem::take(&mut self.text);
+                self.content.push(match self.call.take() {
+                    Some(call) => {
+                        let input: Value = serde_json::from_str(&text).unwrap_or(json!({}));
+                        json!({"toolUse": call.merged(json!({ "input": input }))})
+                    }
+                    None => json!({ "text": text }),
+                });
+            }
+            "messageStop" => self.ending = body,
+            "metadata" => self.metadata = body,
+            _ => {}
+        }
+    }
+
+    fn into_reply(self) -> Value {
+        let output = json!({"output": {"message": {"role": "assistant", "content": self.content}}});
+        output.merged(self.ending).merged(self.metadata)
+    }
 }

@@ -77,8 +77,7 @@ fn least_cached(model: &str) -> Option<usize> {
 }
 
 /// Every prefix, from the empty one on, and the positions of those that a cache point ends.
-fn prefixes(call: &Call) -> (Vec<Prefix>, Vec<usize>) {
-    let request = &call.input;
+fn prefixes(call: &Call, request: &Value) -> (Vec<Prefix>, Vec<usize>) {
     let settings = request["toolConfig"].list("tools").iter();
     let settings = settings.chain(request.list("system")).map(|it| ("", it));
     let said = request.list("messages").iter().flat_map(|message| {
@@ -102,8 +101,8 @@ fn prefixes(call: &Call) -> (Vec<Prefix>, Vec<usize>) {
     (prefixes, points)
 }
 
-pub fn count(call: &Call) -> Result<InputTokens> {
-    let (prefixes, mut points) = prefixes(call);
+pub fn count(call: &Call, request: &Value) -> Result<InputTokens> {
+    let (prefixes, mut points) = prefixes(call, request);
     let total = prefixes.last().map_or(0, |whole| whole.tokens);
     if total > CONTEXT_TOKENS {
         return Err(Error::validation("Input is too long for requested model."));

@@ -1,13 +1,10 @@
-//! From the chunks of a Chat Completions stream to ConverseStream's events, and to Converse's reply.
+//! From the chunks of a Chat Completions stream to ConverseStream's events.
 
 use serde_json::{Value, json};
 
 use crate::emulator::Fields;
-use crate::emulator::services::bedrock::reply::tool_use_id;
+use crate::emulator::services::bedrock::reply::{ConverseEvent, tool_use_id};
 use crate::emulator::services::bedrock::tokens::InputTokens;
-
-/// Its kind and its body.
-pub type ConverseEvent = (&'static str, Value);
 
 #[derive(PartialEq)]
 enum OpenBlock {
@@ -130,45 +127,5 @@ impl Translator {
             self.events.push(("contentBlockStop", stop));
             self.index += 1;
         }
-    }
-}
-
-/// A stream's events, gathered into Converse's reply.
-#[derive(Default)]
-pub struct Collected {
-    content: Vec<Value>,
-    call: Option<Value>,
-    text: String,
-    ending: Value,
-    metadata: Value,
-}
-
-impl Collected {
-    pub fn add(&mut self, (kind, body): ConverseEvent) {
-        match kind {
-            "contentBlockStart" => self.call = Some(body["start"]["toolUse"].clone()),
-            "contentBlockDelta" => {
-                self.text.push_str(body["delta"].text("text"));
-                self.text.push_str(body["delta"]["toolUse"].text("input"));
-            }
-            "contentBlockStop" => {
-                let text = std::mem::take(&mut self.text);
-                self.content.push(match self.call.take() {
-                    Some(call) => {
-                        let input: Value = serde_json::from_str(&text).unwrap_or(json!({}));
-                        json!({"toolUse": call.merged(json!({ "input": input }))})
-                    }
-                    None => json!({ "text": text }),
-                });
-            }
-            "messageStop" => self.ending = body,
-            "metadata" => self.metadata = body,
-            _ => {}
-        }
-    }
-
-    pub fn into_reply(self) -> Value {
-        let output = json!({"output": {"message": {"role": "assistant", "content": self.content}}});
-        output.merged(self.ending).merged(self.metadata)
     }
 }

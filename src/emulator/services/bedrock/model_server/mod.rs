@@ -8,10 +8,11 @@ use futures::{StreamExt, stream};
 use http::StatusCode;
 use serde_json::Value;
 
-use self::events::{Collected, Translator};
-use super::event_stream;
+use self::events::Translator;
+use super::answer::Failure;
+use super::reply::Events;
 use crate::emulator::workload::{loopback_client, outbound_client};
-use crate::emulator::{Error, Reply, Result};
+use crate::emulator::{Error, Result};
 
 const MAX_MESSAGE_CHARACTERS: usize = 1000;
 
@@ -38,7 +39,7 @@ impl ModelServer {
         Ok(Some(key.trim().to_owned()))
     }
 
-    pub(super) async fn converse(&self, converse: &Value, streamed: bool) -> Result<Reply> {
+    pub(super) async fn converse(&self, converse: &Value) -> Result<Events> {
         let response = self.send(converse).await?;
         let server = self.clone();
         let mut translator = Translator::default();
@@ -53,27 +54,19 @@ impl ModelServer {
             };
             stream::iter(match translated {
                 Ok(events) => events.into_iter().map(Ok).collect(),
-                Err(reason) => vec![Err(server.describe(&reason))],
+                Err(reason) => vec![Err(Failure {
+                    message: server.describe(&reason),
+                    is_throttle: false,
+                })],
             })
         });
         // Nothing may follow a failure.
-        let mut events = Box::pin(events.scan(false, |has_failed, event| {
+        let events = events.scan(false, |has_failed, event| {
             let next = (!*has_failed).then_some(event);
             *has_failed = matches!(next, Some(Err(_)));
             std::future::ready(next)
-        }));
-        if streamed {
-            let frames = events.map(|event| match event {
-                Ok((kind, body)) => event_stream::event(kind, &body),
-                Err(message) => event_stream::exception("modelStreamErrorException", &message),
-            });
-            return Ok(Reply::Raw(event_stream::response(frames)));
-        }
-        let mut collected = Collected::default();
-        while let Some(event) = events.next().await {
-            collected.add(event.map_err(|message| Error::new("ModelErrorException", message))?);
-        }
-        Ok(collected.into_reply().into())
+        });
+        Ok(events.boxed())
     }
 
     async fn send(&self, converse: &Value) -> Result<reqwest::Response> {
