@@ -74,7 +74,7 @@ jobs:
         if: steps.cache.outputs.cache-hit != 'true'
         run: |
           if [[ -n $CORELIFT_WHEEL ]]; then
-            pip install --no-index --target "$RUNNER_TEMP/wheel" "$CORELIFT_WHEEL"
+            pip install --no-index --require-hashes --target "$RUNNER_TEMP/wheel" "$CORELIFT_WHEEL"
             install -D "$RUNNER_TEMP/wheel/bin/corelift" ~/.cargo/bin/corelift
           else
             rustup update stable

@@ -1,15 +1,18 @@
-"""The GitHub workflows: the one that `init` writes, and corelift's own release."""
+"""The GitHub workflows: the one that `init` writes, and corelift's own."""
 
+import os
 import re
 import shlex
 import shutil
 import subprocess
 from fnmatch import fnmatchcase
+from hashlib import sha256
 from pathlib import Path
 
 import pytest
 import yaml
 
+from support.artifacts import wheel
 from support.emulator import ACCOUNT, BINARY
 from support.project import Project
 from support.tiny import Tiny
@@ -24,13 +27,35 @@ def workflow(bench, tmp_path):
 
 
 @pytest.mark.slow
-def test_actionlint_accepts_both(workflow):
-    subprocess.run(["actionlint", workflow, REPOSITORY / ".github/workflows/release.yml"], check=True)
+def test_actionlint_accepts_each(workflow):
+    ours = [REPOSITORY / ".github/workflows" / name for name in ("release.yml", "tests.yml")]
+    subprocess.run(["actionlint", workflow, *ours], check=True)
 
 
 def step(workflow, name):
     jobs = yaml.safe_load(workflow.read_text())["jobs"].values()
     return next(step["run"] for job in jobs for step in job["steps"] if step.get("name") == name)
+
+
+def test_the_workflow_installs_only_the_wheel_that_is_pinned(workflow, tmp_path):
+    files = {
+        "corelift-1.0.data/scripts/corelift": "#!/bin/sh\necho pinned\n",
+        "corelift-1.0.dist-info/entry_points.txt": "",
+    }
+    wheel(tmp_path, "corelift", files=files)
+    (file,) = tmp_path.glob("*.whl")
+    installed = tmp_path / ".cargo/bin/corelift"
+
+    def install(url):
+        env = os.environ | {"CORELIFT_WHEEL": url, "HOME": str(tmp_path), "RUNNER_TEMP": str(tmp_path)}
+        command = ["bash", "-ec", step(workflow, "Install corelift")]
+        return subprocess.run(command, env=env, capture_output=True, text=True)
+
+    assert "DO NOT MATCH THE HASHES" in install(f"{file.as_uri()}#sha256={'0' * 64}").stderr
+    assert "Hashes are required" in install(file.as_uri()).stderr
+    assert not installed.exists()
+    install(f"{file.as_uri()}#sha256={sha256(file.read_bytes()).hexdigest()}").check_returncode()
+    assert subprocess.check_output([installed]) == b"pinned\n"
 
 
 def test_each_job_works_under_the_policy_that_the_workflow_names(workflow, tmp_path, emulator):
