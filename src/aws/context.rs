@@ -33,7 +33,7 @@ pub struct Aws {
     pub caller_arn: String,
     /// The emulator of `--local`, where nothing takes time to spread.
     pub is_local: bool,
-    artifacts: Option<Arc<dyn Artifacts>>,
+    pub(super) artifacts: Option<Arc<dyn Artifacts>>,
     config: Arc<SdkConfig>,
     clients: Arc<Clients>,
     pub(super) target_changes: Arc<Semaphore>,

@@ -7,10 +7,11 @@ use anyhow::Result;
 use futures::future::try_join_all;
 use itertools::Itertools;
 
-use super::{Project, Session};
-use crate::aws::SecretId;
+use super::{Project, Proposal, Session};
 use crate::aws::calls::SecretStatus;
+use crate::aws::{SecretId, SecretLink};
 use crate::config::without_arn;
+use crate::engine::Kind;
 use crate::hint::problem;
 use crate::stack::{Mode, SecretUse, is_own_setting, secret_id, secret_uses};
 
@@ -121,6 +122,25 @@ impl Session {
             format!("there is no value for {}", missing.iter().join(", ")),
             hint,
         ))
+    }
+
+    /// A kept release may read a secret that the config no longer names.
+    pub(super) async fn require_restored_secrets(&self, proposal: &Proposal) -> Result<()> {
+        let changes = proposal.plan.changes.iter();
+        let nodes = changes.filter_map(|change| proposal.graph.get(&change.id));
+        for node in nodes.filter(|node| node.kind == SecretLink::RULES.name) {
+            let SecretLink { to } = serde_json::from_value(node.spec.clone())?;
+            if to.status(&self.aws).await? == SecretStatus::Missing {
+                let (name, flags) = (shell_words::quote(to.name()), self.project.flags());
+                return Err(problem(
+                    format!("that release reads {to}, which has no value"),
+                    format!(
+                        "run `corelift secrets set {name}{flags}`, or roll back to another release"
+                    ),
+                ));
+            }
+        }
+        Ok(())
     }
 
     pub fn is_made_by_stack(&self, id: &SecretId) -> bool {

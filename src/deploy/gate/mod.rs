@@ -50,6 +50,9 @@ pub async fn pass(
     let mut warnings = Vec::new();
     if !proposal.is_idle() {
         warnings = proposal.preflight(session).await?;
+        if matches!(proposal.intent, Intent::Rollback { .. }) {
+            session.require_restored_secrets(&proposal).await?;
+        }
         if matches!(proposal.intent, Intent::Deploy(it) if !it.skip_backend) {
             match session.require_secrets().await {
                 // `dev` starts without one, which can then be set while it runs.

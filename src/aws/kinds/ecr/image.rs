@@ -92,6 +92,12 @@ impl Kind for Image {
 
     /// The old image stays for sessions that still run it, until it is pruned.
     async fn update(&self, cx: &Aws, _live: &Live<Self>) -> Result<Outputs> {
+        // A rollback builds nothing, and returns to such an image.
+        if cx.artifacts.is_none()
+            && let Some(stored) = self.read(cx, &Outputs::new()).await?
+        {
+            return Ok(stored.outputs);
+        }
         self.create(cx).await
     }
 
