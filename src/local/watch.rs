@@ -53,10 +53,11 @@ impl Watch {
         self.files = described.flatten().map(resolve).map(real).collect();
         self.files
             .insert(real(std::path::absolute(&project.loaded.file)?));
-        self.folders.clear();
+        // Only a plan finds what lies around the sources, and the mistake that stops one may be there.
+        let known = std::mem::take(&mut self.folders);
         let files = self.files.clone();
         files.iter().try_for_each(|file| self.watch_parent(file))?;
-        self.add(sources.flatten().map(resolve))
+        self.add(sources.flatten().map(resolve).chain(known))
     }
 
     /// Folder by folder, so that `node_modules` and its like use none of the system's watches.
