@@ -83,11 +83,7 @@ impl Artifacts for Builder {
             }
             BuildJob::Document(text) => {
                 let kept = context.cache.keep_bytes(text.as_bytes())?;
-                Artifact::Document(super::Archive {
-                    path: context.cache.path(&kept),
-                    size: kept.size,
-                    sha256: kept.sha256,
-                })
+                Artifact::Document(context.cache.archive(kept))
             }
             BuildJob::Copy(remote, target) => {
                 let layers = Box::pin(remote.pull(context, *target)).await?;

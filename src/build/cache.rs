@@ -17,8 +17,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tempfile::{NamedTempFile, TempDir};
 
-use super::Blob;
 use super::digest::{sha256, sha256_of};
+use super::{Archive, Blob};
 use crate::hint::Hinted;
 
 const LAYOUT_VERSION: &str = "v1";
@@ -130,6 +130,14 @@ impl Cache {
             digest: stored.digest(),
             path: self.path(stored),
             size: stored.size,
+        }
+    }
+
+    pub fn archive(&self, stored: CachedFile) -> Archive {
+        Archive {
+            path: self.path(&stored),
+            size: stored.size,
+            sha256: stored.sha256,
         }
     }
 

@@ -10,6 +10,8 @@ mod cache;
 mod digest;
 mod environment;
 mod image;
+mod lambda_sdk;
+mod launchers;
 mod limits;
 mod native;
 mod node;
@@ -26,7 +28,7 @@ pub use artifact::{Archive, Artifact, Artifacts, Blob, BuiltImage};
 pub use builder::{Builder, Reporter};
 pub use cache::default_cache_dir;
 pub use image::{check_image_platform, choose_platform};
-pub use plan::TOOL_LAUNCHER;
+pub use launchers::TOOL_LAUNCHER;
 pub use prerequisite::Prerequisite;
 pub use recipe::{
     AgentRecipe, BuildTarget, CodeSource, LanguageRuntime, Packaging, Pin, Planned, Recipe,

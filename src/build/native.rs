@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 
+use super::BuildTarget;
 use super::source::{File, IGNORE_FILE, Tree};
 use crate::hint::problem;
 
@@ -49,7 +50,10 @@ pub fn top_package_of(name: &str) -> &str {
 }
 
 /// Refuses any binary for another platform among the user's own files.
-pub fn check_code(tree: &Tree) -> Result<()> {
+pub fn check_code(tree: &Tree, target: BuildTarget) -> Result<()> {
+    if target == BuildTarget::Host {
+        return Ok(());
+    }
     for (name, file) in tree.iter() {
         if let Some(platform) = built_for(name, file)?.filter(|&platform| platform != ARM64) {
             return Err(problem(

@@ -10,11 +10,12 @@ use serde::Serialize;
 use super::cache::Cache;
 use super::digest::key;
 use super::image::{self, Assembly};
+use super::lambda_sdk::LambdaSdk;
 use super::limits::Destination;
 use super::pack::{self, PackFormat, Packed};
 use super::source::{self, IGNORE_FILE, Ignored, Tree, secrets};
 use super::work::BuildContext;
-use super::{Archive, Artifact, BuildTarget, CodeSource, native, node, python};
+use super::{Artifact, BuildTarget, CodeSource, native, node, python};
 use crate::hint::problem;
 
 #[derive(Serialize)]
@@ -102,7 +103,7 @@ pub struct Dependencies {
     /// Ignore patterns, below `site-packages/` or `node_modules/`.
     pub pruned: Vec<String>,
     /// On this machine, stands in for the SDK that Lambda has. The project's own packages win.
-    pub provided: Option<Installer>,
+    pub provided: Option<LambdaSdk>,
 }
 
 #[derive(Serialize)]
@@ -188,12 +189,7 @@ impl Package {
         };
         self.destination
             .check(zip.stored.size, zip.unpacked_bytes, &zip.largest)?;
-        let path = context.cache.path(&zip.stored);
-        Ok(Artifact::Zip(Archive {
-            path,
-            size: zip.stored.size,
-            sha256: zip.stored.sha256,
-        }))
+        Ok(Artifact::Zip(context.cache.archive(zip.stored)))
     }
 
     async fn pack_code(self: &Arc<Self>, context: &BuildContext) -> Result<Packed> {
@@ -222,11 +218,7 @@ impl Package {
             let mut installed = Box::pin(package.install(context, sources, scratch.path())).await?;
             files.append(&mut installed);
         }
-        files.extend(
-            launcher
-                .iter()
-                .map(|(name, file)| (name.clone(), file.clone())),
-        );
+        files.append(&mut launcher.clone());
         // Locks can outweigh the code, and an installer's settings can hold a token.
         let used_up = python::Manifest::LOCKS
             .map(python::Manifest::file)
@@ -243,10 +235,8 @@ impl Package {
         context
             .on_thread(move |cache, stop| {
                 let _held = (lock, scratch);
-                if package.target == BuildTarget::LinuxArm64
-                    && package.destination != Destination::Amplify
-                {
-                    native::check_code(&files)?;
+                if package.destination != Destination::Amplify {
+                    native::check_code(&files, package.target)?;
                 }
                 let part = pack::pack(
                     files.clone(),
@@ -271,7 +261,9 @@ impl Package {
             .installer
             .install(context, scratch[0].path())
             .await?;
-        if let Some(provided) = &dependencies.provided {
+        if let Some(sdk) = &dependencies.provided
+            && let Some(provided) = sdk.installer(&tree)?
+        {
             let mut provided = provided.install(context, scratch[1].path()).await?;
             let own: HashSet<_> = tree
                 .keys()

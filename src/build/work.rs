@@ -2,12 +2,12 @@
 
 use std::collections::VecDeque;
 use std::io;
-use std::process::Stdio;
+use std::process::{ExitStatus, Stdio};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use futures::{StreamExt, stream};
 use itertools::Itertools;
-use tokio::process::{ChildStderr, ChildStdout, Command};
+use tokio::process::{Child, ChildStderr, ChildStdout, Command};
 use tokio_util::codec::{AnyDelimiterCodec, FramedRead};
 use tokio_util::sync::CancellationToken;
 
@@ -55,14 +55,7 @@ impl Stop {
 
 /// Runs a program to its end and gives its last lines. A failure's cause is those lines.
 pub async fn run(name: &str, command: &mut Command) -> Result<String> {
-    tracing::debug!("running {name}");
-    command
-        .stdin(Stdio::null())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped());
-    command.env("NO_COLOR", "1").env_remove("FORCE_COLOR");
-    let (mut child, group) =
-        platform::spawn_group(command).with_context(|| format!("could not start {name}"))?;
+    let (mut child, group) = start(name, command)?;
     let pipes = child.stdout.take().zip(child.stderr.take());
     let (stdout, stderr) = pipes.with_context(|| format!("could not read from {name}"))?;
     let ended = async move {
@@ -72,28 +65,39 @@ pub async fn run(name: &str, command: &mut Command) -> Result<String> {
         status
     };
     let (status, said) = tokio::try_join!(ended, last_lines(stdout, stderr))?;
-    match (status.success(), said.is_empty()) {
-        (true, _) => Ok(said),
-        (false, true) => Err(anyhow!("{name} failed ({status})")),
-        (false, false) => Err(anyhow!(said).context(format!("{name} failed ({status})"))),
+    if status.success() {
+        return Ok(said);
     }
+    Err(failure(name, status, said))
 }
 
 /// Runs a program to its end and gives all that it wrote to standard output.
 pub async fn run_for_output(name: &str, command: &mut Command) -> Result<String> {
+    let (child, _group) = start(name, command)?;
+    let output = child.wait_with_output().await?;
+    if !output.status.success() {
+        let said = without_logins(String::from_utf8_lossy(&output.stderr).trim()).into_owned();
+        return Err(failure(name, output.status, said));
+    }
+    Ok(String::from_utf8(output.stdout)?)
+}
+
+fn start(name: &str, command: &mut Command) -> Result<(Child, platform::ProcessGroup)> {
     tracing::debug!("running {name}");
     command
         .stdin(Stdio::null())
         .stdout(Stdio::piped())
         .stderr(Stdio::piped());
-    let (child, _group) = platform::spawn_group(command.env("NO_COLOR", "1"))
-        .with_context(|| format!("could not start {name}"))?;
-    let output = child.wait_with_output().await?;
-    if !output.status.success() {
-        let said = without_logins(String::from_utf8_lossy(&output.stderr).trim()).into_owned();
-        return Err(anyhow!(said).context(format!("{name} failed ({})", output.status)));
+    command.env("NO_COLOR", "1").env_remove("FORCE_COLOR");
+    platform::spawn_group(command).with_context(|| format!("could not start {name}"))
+}
+
+fn failure(name: &str, status: ExitStatus, said: String) -> anyhow::Error {
+    let failed = format!("{name} failed ({status})");
+    if said.is_empty() {
+        return anyhow!(failed);
     }
-    Ok(String::from_utf8(output.stdout)?)
+    anyhow!(said).context(failed)
 }
 
 async fn last_lines(stdout: ChildStdout, stderr: ChildStderr) -> io::Result<String> {

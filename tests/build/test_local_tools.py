@@ -1,43 +1,48 @@
-"""A function on this machine has what Lambda's runtimes provide."""
+"""A function on this machine has what it would have on Lambda."""
 
 import json
 
 import pytest
 
 from support.artifacts import write
-from support.emulator import Emulator
+from support.dev import SMALL_FILES, small_config
+from support.emulator import client_of
+from support.project import Project
+from support.tiny import TOOLS
 
-TOOLS = {
-    "python": {
-        "handler.py": "import boto3, six\n"
-        "def handler(event, context): return [boto3.__name__, six.__version__]",
-        "requirements.txt": "six==1.15.0",
-    },
-    "node": {
-        "handler.js": "const { STS } = require('@aws-sdk/client-sts'); // or '@aws-sdk/client-*'\n"
-        "exports.handler = async () => [STS.name, require('ms/package.json').version];",
-        "package.json": '{"dependencies": {"ms": "2.1.1"}}',
-    },
+# Each tool is a workspace's member. Another member uses Lambda's SDK, and has a command.
+PYTHON = {
+    "pyproject.toml": "[tool.uv.workspace]\nmembers = ['python/*']",
+    "python/tool/pyproject.toml": "[project]\nname = 'tool'\nversion = '1'\n"
+    "dependencies = ['shop', 'six==1.15.0']\n[tool.uv.sources]\nshop = { workspace = true }",
+    "python/tool/handler.py": "import shop, six, subprocess\ndef handler(event, context):\n"
+    "    return [shop.SDK, six.__version__, subprocess.check_output('greet', text=True)]",
+    "python/shop/pyproject.toml": "[project]\nname = 'shop'\nversion = '1'\nscripts.greet = 'shop:greet'\n"
+    "[build-system]\nrequires = ['uv_build']\nbuild-backend = 'uv_build'",
+    "python/shop/src/shop/__init__.py": "import boto3\nSDK = boto3.__name__\ndef greet(): print('hello')",
+}
+NODE = {
+    "package.json": json.dumps({"workspaces": ["node/*"]}),
+    "node/tool/package.json": json.dumps({"name": "tool", "dependencies": {"shop": "*", "ms": "2.1.1"}}),
+    "node/tool/handler.mjs": "import { STS } from '@aws-sdk/client-sts'; // or '@aws-sdk/client-*'\n"
+    "import { execSync } from 'node:child_process';\nimport shop from 'shop';\n"
+    "export const handler = async () => [STS.name, shop, execSync('greet') + ''];",
+    "node/shop/package.json": json.dumps({"name": "shop", "version": "1.0.0", "bin": {"greet": "cli.js"}}),
+    "node/shop/index.js": "module.exports = require('@aws-sdk/client-sqs').SQS.name",
+    "node/shop/cli.js": "#!/usr/bin/env node\nconsole.log('hello')",
 }
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("language", "answer"), [("python", ["boto3", "1.15.0"]), ("node", ["STS", "2.1.1"])]
-)
-def test_the_sdk_is_there_and_the_tools_own_versions_win(bench, language, answer):
-    agent = "import os, http.server as web\nclass Ping(web.BaseHTTPRequestHandler):\n"
-    agent += "    def do_GET(self): self.send_response(200); self.end_headers()\n"
-    agent += "web.HTTPServer(('127.0.0.1', int(os.environ['PORT'])), Ping).serve_forever()"
-    project = bench({"agent.py": agent}, emulator=None, deployment_type="zip")
-    project.env = {}
-    schema = [{"name": "count", "description": "Counts.", "inputSchema": {"type": "object"}}]
-    write(project.folder / "tool", TOOLS[language] | {"tools.json": json.dumps(schema)})
-    project.configure(gateway={"targets": {"counter": {"source": "tool"}}})
-    project.deploy()
-    (data,) = project.folder.glob(".corelift/*/cloud")
-    with Emulator(data_dir=data) as cloud:
-        functions = cloud.client("lambda")
-        names = [function["FunctionName"] for function in functions.list_functions()["Functions"]]
-        (name,) = [name for name in names if "counter" in name]
-        assert json.load(functions.invoke(FunctionName=name)["Payload"]) == answer
+def test_a_tool_has_its_workspace_its_commands_and_the_sdk_and_its_own_versions_win(tmp_path):
+    targets = {language: {"source": f"{language}/tool"} for language in ("node", "python")}
+    schemas = {f"{language}/tool/tools.json": json.dumps(TOOLS) for language in targets}
+    config = small_config() | {"frontend": {"enabled": False}, "gateway": {"targets": targets}}
+    with Project(write(tmp_path, SMALL_FILES | PYTHON | NODE | schemas), config).dev() as url:
+        functions = client_of(url, "lambda")
+        names = sorted(it["FunctionName"] for it in functions.list_functions()["Functions"])
+        replies = [functions.invoke(FunctionName=name) for name in names if "tool" in name]
+        assert [json.load(it["Payload"]) for it in replies] == [
+            ["STS", "SQS", "hello\n"],
+            ["boto3", "1.15.0", "hello\n"],
+        ]

@@ -17,6 +17,7 @@ MANAGERS = {
     "yarn 1": ("yarn@1.22.22", ["yarn", "install", "--ignore-scripts"]),
     "yarn": ("@yarnpkg/cli-dist@4.19.0", ["yarn", "install", "--mode=update-lockfile"]),
 }
+EACH_MANAGER = [pytest.param(name, marks=[] if name == "npm" else pytest.mark.slow) for name in MANAGERS]
 
 
 def package(**fields):
@@ -39,14 +40,18 @@ def lock(folder, manager="npm", **env):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
+def commit(repository, files):
+    git = ["git", "-C", write(repository, files), "-c", "user.name=Ada", "-c", "user.email=ada@example.com"]
+    for step in [["init"], ["add", "."], ["commit", "-m", "Change"]]:
+        subprocess.run([*git, *step], check=True, capture_output=True)
+
+
 def run_zip(emulator, folder):
     unzip_deployed(emulator, folder)
     return subprocess.check_output(["node", "corelift_launcher.js"], cwd=folder, text=True)
 
 
-@pytest.mark.parametrize(
-    "manager", [name if name == "npm" else pytest.param(name, marks=pytest.mark.slow) for name in MANAGERS]
-)
+@pytest.mark.parametrize("manager", EACH_MANAGER)
 def test_a_workspace_member_ships_what_is_locked_and_only_what_it_uses(bench, emulator, tmp_path, manager):
     member = "workspace:*" if manager.startswith("pnpm") else "*"
     agent = "console.log(require('ms/package.json').version, require('shop'))"
@@ -120,6 +125,26 @@ def test_a_package_outside_the_folder_brings_its_dependencies_and_commands(bench
     assert not list((tmp_path / "run").rglob(".npmrc"))
 
 
+# Yarn 4 takes no repository from a folder.
+@pytest.mark.parametrize("manager", [each for each in EACH_MANAGER if each.values != ("yarn",)])
+def test_a_git_dependency_is_built_at_its_locked_commit(bench, emulator, tmp_path, manager):
+    scripts = {"prepare": "mkdir -p dist && cp source.js dist/index.js"}
+    files = {"package.json": package(name="shop", main="dist/index.js", files=["dist"], scripts=scripts)}
+    repository = write(tmp_path / "shop.git", files)
+    commit(repository, {"source.js": "module.exports = 'locked'"})
+    named = {"packageManager": MANAGERS[manager][0]} if manager.startswith("pnpm") else {}
+    wanted = package(dependencies={"shop": f"git+{repository.as_uri()}"}, **named)
+    agent = {"agent.js": "console.log(require('shop'))", "package.json": wanted}
+    project = bench(agent, deployment_type="zip")
+    project.env |= registry()
+    if manager in ["pnpm", "pnpm 12"]:
+        write(project.agent, {"pnpm-workspace.yaml": "dangerouslyAllowAllBuilds: true"})
+    lock(project.agent, manager, **registry())
+    commit(repository, {"source.js": "module.exports = 'later'"})
+    project.deploy()
+    assert run_zip(emulator, tmp_path / "run") == "locked\n"
+
+
 @pytest.mark.slow
 def test_a_site_in_a_pnpm_workspace_is_built_with_pnpm(bench):
     project = bench()
@@ -145,7 +170,8 @@ def test_a_site_in_a_pnpm_workspace_is_built_with_pnpm(bench):
 @pytest.mark.parametrize(
     ("dependencies", "files", "expected"),
     [
-        ({"shop": "file:../gone"}, {}, "gone, which is ignored or has no package.json"),
+        ({"shop": "file:../gone"}, {}, "gone, which does not exist"),
+        ({"shop": "file:shop"}, {"shop/a.js": ""}, "is ignored or has no package.json"),
         ({"shop": "file:.."}, {}, "holds the project itself"),
         ({"shop": "workspace:*"}, {}, "needs the workspace member shop"),
         ({"ms": "2"}, {"bun.lock": "{}"}, "does not read"),

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import socket
 import subprocess
 import tempfile
@@ -18,6 +19,16 @@ pytestmark = pytest.mark.slow
 
 PYTHON = Path(__file__).parents[2] / "target/test-tools/arm64"
 QEMU = ["qemu-aarch64-static", "-L", PYTHON / "aarch64-conda-linux-gnu/sysroot", PYTHON / "bin/python3.13"]
+QUESTION = "analyze this text: one two three"
+RUN = {
+    "threadId": "t",
+    "runId": "r",
+    "messages": [{"id": "m", "role": "user", "content": QUESTION}],
+    "state": {},
+    "tools": [],
+    "context": [],
+    "forwardedProps": {},
+}
 
 
 def unpack(emulator, kind, folder):
@@ -48,10 +59,15 @@ def wait_for_health(process, client, log):
 
 @pytest.mark.parametrize("kind", ["docker", "zip"])
 @pytest.mark.parametrize("pattern", ["strands", "langgraph", "parlant"])
-def test_a_starter_answers_on_arm64(bench, emulator, tmp_path, pattern, kind):
+def test_a_starter_calls_a_tool_answers_and_remembers_on_arm64(bench, emulator, tmp_path, pattern, kind):
     project = bench(pattern=pattern, deployment_type=kind, direct_calls=True)
-    project.configure(backend={"source": None})
     project.env = {}
+    project.run("init", "starter", "--name", "starter")
+    # The emulator runs the tool on this machine, which its ARM64 packages may not suit.
+    for requirements in (project.folder / "starter/tools").glob("requirements.*"):
+        requirements.unlink()
+    targets = {"sample": {"source": "starter/tools"}}
+    project.configure(backend={"source": None}, memory={"enabled": True}, gateway={"targets": targets})
     project.deploy()
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
@@ -59,10 +75,17 @@ def test_a_starter_answers_on_arm64(bench, emulator, tmp_path, pattern, kind):
     given = deployed["environmentVariables"] | {
         name: value for name, value in emulator.env.items() if name.startswith("AWS_")
     }
-    # Only AgentCore can give it the token for the gateway.
-    del given["GATEWAY_CREDENTIAL_PROVIDER_NAME"]
     # Traces would be sent to AWS.
     given |= {"AGENT_OBSERVABILITY_ENABLED": "false", "HOST": "127.0.0.1", "PORT": str(port)}
+
+    agentcore = emulator.client("bedrock-agentcore")
+    # Only AgentCore gets a token for the runtime's own identity.
+    emulator.client("bedrock-agentcore-control").create_workload_identity(name="stand-in")
+    issued = agentcore.get_workload_access_token(workloadName="stand-in")
+    headers = {
+        "Authorization": f"Bearer {jwt.encode({'sub': 'ada'}, 'k' * 32)}",
+        "WorkloadAccessToken": issued["workloadAccessToken"],
+    }
 
     # Not in `tmp_path`, which only this user may enter.
     with tempfile.TemporaryDirectory() as name, (tmp_path / "log").open("w") as log:
@@ -82,19 +105,13 @@ def test_a_starter_answers_on_arm64(bench, emulator, tmp_path, pattern, kind):
         ):
             try:
                 wait_for_health(agent, client, tmp_path / "log")
-                run = {
-                    "threadId": "t",
-                    "runId": "r",
-                    "state": {},
-                    "tools": [],
-                    "context": [],
-                    "forwardedProps": {},
-                }
-                run["messages"] = [{"id": "m", "role": "user", "content": "hello"}]
-                token = jwt.encode({"sub": "ada"}, "k" * 32)
-                reply = client.post("/invocations", json=run, headers={"Authorization": f"Bearer {token}"})
+                reply = client.post("/invocations", json=RUN, headers=headers)
             finally:
                 agent.kill()
     events = [json.loads(line[5:]) for line in reply.text.splitlines() if line.startswith("data:")]
     assert events[-1]["type"] == "RUN_FINISHED", (events[-1], (tmp_path / "log").read_text())
     assert "".join(event.get("delta", "") for event in events if event["type"].startswith("TEXT_MESSAGE"))
+    (result,) = (event["content"] for event in events if event["type"] == "TOOL_CALL_RESULT")
+    assert re.search(r"words\W+3", result), result
+    memory = project.project.outputs()["memory_id"]
+    assert QUESTION in str(agentcore.list_events(memoryId=memory, actorId="ada", sessionId="t")["events"])

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from support.artifacts import ARM64, SERVER, X86, deployed_zip, elf, launch, machine_of, runtime, write
+from support.artifacts import ARM64, SERVER, deployed_zip, launch, machine_of, runtime, write
 
 THIS_PYTHON = f"3.{sys.version_info.minor}"
 PROJECT = "[project]\nname = 'a'\nversion = '1'\nrequires-python = '>=3.11'\ndependencies = ['plain']\n"
@@ -106,7 +106,6 @@ def test_the_launcher_fetches_secrets(bench, emulator, tmp_path):
     project = bench(
         {"agent.py": "import json, os\nprint(json.dumps([os.environ['KEY'], os.environ['PIN']]))"},
         deployment_type="zip",
-        python_version=THIS_PYTHON,
         environment={"KEY": {"secret": "shop/key"}, "PIN": {"parameter": "/shop/pin"}},
     )
     project.env = {"CORELIFT_CACHE_DIR": project.env["CORELIFT_CACHE_DIR"]}
@@ -126,7 +125,6 @@ def test_the_launcher_fetches_secrets(bench, emulator, tmp_path):
     [
         ({"requirements.txt": "x86only==1.0"}, ["no wheel for Linux ARM64", "x86only"]),
         ({"requirements.txt": "mislabelled==1.0"}, ["mislabelled/fast.so is for x86"]),
-        ({"vendor/helper": elf(X86)}, ["vendor/helper is a binary for x86"]),
         ({"requirements.txt": "plain==9.0"}, ["could not install", "plain==9.0"]),
     ],
 )

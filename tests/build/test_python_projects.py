@@ -8,7 +8,7 @@ import tarfile
 
 import pytest
 
-from support.artifacts import SERVER, deployed_zip, launch, write
+from support.artifacts import SERVER, X86, deployed_zip, elf, launch, write
 
 BACKEND = "[build-system]\nrequires = ['uv_build']\nbuild-backend = 'uv_build'\n"
 WORKSPACE = {"pyproject.toml": "[tool.uv.workspace]\nmembers = ['apps/*', 'libs/*']\n"}
@@ -125,6 +125,8 @@ POETRY = "[tool.poetry.dependencies]\npython = '^3.11'\nplain = '^2'\n"
 @pytest.mark.parametrize(
     ("files", "expected"),
     [
+        ({"vendor/helper": elf(X86)}, "vendor/helper is a binary for x86"),
+        ({"requirements.txt": "plain=1.0"}, "write `==`"),
         ({"requirements.txt": "../gone"}, "gone, which does not exist"),
         ({"requirements.txt": "../bridge"}, "has no pyproject.toml"),
         ({"requirements.txt": "shop @ file:///home/ada/shop"}, "a path on this machine only"),
@@ -155,6 +157,33 @@ def test_a_dependency_that_only_another_member_has_locked_is_noticed(bench):
     project.run("validate")
     write(project.agent, {"pyproject.toml": pyproject("agent", "plain")})
     assert "uv.lock is behind" in project.refusal("validate")
+
+
+@pytest.mark.parametrize("command", [["lock"], ["export", "-o", "pylock.toml"]], ids=["uv", "pylock"])
+def test_validate_finds_a_locked_package_with_no_wheel_unless_only_other_machines_need_it(bench, command):
+    project = bench()
+
+    def locked(*dependencies):
+        write(project.agent, {"pyproject.toml": pyproject("agent", *dependencies)})
+        uv(project, project.agent, *command)
+        if command != ["lock"]:
+            (project.agent / "uv.lock").unlink()
+        return project
+
+    locked("native", "x86only; platform_machine == 'x86_64'").run("validate")
+    said = locked("native", "x86only").refusal("validate")
+    assert "x86only 1.0, which" in said and "no wheel for Linux ARM64 and Python 3.13" in said
+
+
+@pytest.mark.parametrize(("lock", "group"), [("poetry.lock", "main"), ("pdm.lock", "default")])
+def test_a_locked_package_that_would_have_to_be_compiled_draws_a_warning(bench, lock, group):
+    def entry(name, group):
+        files = f"[{{file = '{name}-1-cp312-cp312-win_amd64.whl'}}, {{file = '{name}-1.tar.gz'}}]"
+        return f"[[package]]\nname = '{name}'\nversion = '1'\ngroups = ['{group}']\nfiles = {files}\n"
+
+    files = {"pyproject.toml": pyproject("a", "fast"), lock: entry("fast", group) + entry("tester", "dev")}
+    (warning,) = json.loads(bench({"agent.py": SERVER} | files).run("validate", "--json").stdout)["warnings"]
+    assert warning.startswith("fast 1, which")
 
 
 def test_a_script_with_crlf_is_named(bench):

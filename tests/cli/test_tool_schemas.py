@@ -1,8 +1,10 @@
 """Tools are taken as Pydantic, Zod, an MCP server or an API's authors wrote them."""
 
 import json
+import random
 import subprocess
 import sys
+from itertools import product
 from pathlib import Path
 
 import jsonschema
@@ -53,10 +55,40 @@ VALUES = {
     "parent": [FINE, FINE | {"count": 1}],
     "other": [1],
 }
+SAMPLES = [
+    *[None, True, False, 0, 1, 1.0, 1.5, -2, 3, "", "a", "ab1", "😀😀"],
+    *[[], [1], [1, 1.0], [1, True], ["a", 0, None], [[1], [True]]],
+    *[{}, {"a": 1}, {"a": "a", "b": None}, {"b1": [1], "a": {"a": 1}}, {"toString": 1}],
+]
 ECHO = {
     "python/handler.py": "def handler(event, _): return {'got': event}",
     "node/handler.js": "exports.handler = async (event) => ({ got: event })",
 }
+
+
+def random_schema(seeded, depth=2):
+    """Of every keyword that is enforced. A required name is never listed, so it never stands for a null."""
+
+    def inner():
+        return random_schema(seeded, depth - 1)
+
+    types = ["null", "boolean", "integer", "number", "string", "array", "object"]
+    bounds = ["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"]
+    bounds += [f"{end}{what}" for end in ("min", "max") for what in ("Length", "Items", "Properties")]
+    makers = dict.fromkeys(bounds, lambda: seeded.randrange(3)) | {
+        "type": lambda: seeded.sample(types, 3),
+        "enum": lambda: seeded.sample(SAMPLES, 8),
+        "const": lambda: seeded.choice(SAMPLES),
+        "multipleOf": lambda: seeded.choice([0.5, 2]),
+        "pattern": lambda: seeded.choice(["^a", r"\d$", "^[a-z]*$"]),
+        "uniqueItems": lambda: True,
+        "required": lambda: [seeded.choice(["b1", "toString"])],
+    }
+    if depth:
+        makers |= dict.fromkeys(["not", "items", "additionalProperties", "propertyNames"], inner)
+        makers |= dict.fromkeys(["allOf", "anyOf", "oneOf", "prefixItems"], lambda: [inner(), inner()])
+        makers |= {"properties": lambda: {"a": inner()}, "patternProperties": lambda: {"^b": inner()}}
+    return {keyword: makers[keyword]() for keyword in seeded.sample(list(makers), 2)}
 
 
 def listed(schema):
@@ -110,12 +142,12 @@ def call(project, emulator, tool, arguments):
         (
             "py",
             "import json, sys; from corelift_constraints import refusal; "
-            "print(json.dumps([not refusal('find', call) for call in json.load(sys.stdin)]))",
+            "print(json.dumps([not refusal(*call) for call in json.load(sys.stdin)]))",
         ),
         (
             "mjs",
             "import { refusal } from './corelift_constraints.mjs'; import { readFileSync } from 'node:fs'; "
-            "console.log(JSON.stringify(JSON.parse(readFileSync(0)).map((call) => !refusal('find', call))))",
+            "console.log(JSON.stringify(JSON.parse(readFileSync(0)).map((call) => !refusal(...call))))",
         ),
     ],
     ids=["python", "node"],
@@ -124,10 +156,13 @@ def test_the_check_agrees_with_a_json_schema_validator(tmp_path, ending, command
     def as_shipped(schema):
         return schema | {"type": [schema["type"]]} if isinstance(schema.get("type"), str) else schema
 
+    seeded = random.Random(1)
+    schemas = {"find": ORDER} | {str(number): random_schema(seeded) for number in range(300)}
+    calls = [("find", FINE | {name: value}) for name, values in VALUES.items() for value in values]
+    calls += product(list(schemas)[1:], SAMPLES)
     checker = f"corelift_constraints.{ending}"
-    schemas = json.dumps(json.loads(json.dumps({"find": ORDER}), object_hook=as_shipped))
-    write(tmp_path, {checker: (LAUNCHERS / checker).read_text(), "corelift_constraints.json": schemas})
-    calls = [FINE | {name: value} for name, values in VALUES.items() for value in values]
+    shipped = json.dumps(json.loads(json.dumps(schemas), object_hook=as_shipped))
+    write(tmp_path, {checker: (LAUNCHERS / checker).read_text(), "corelift_constraints.json": shipped})
     program = [sys.executable, "-c"] if ending == "py" else ["node", "--input-type=module", "-e"]
     done = subprocess.run(
         [*program, command],
@@ -137,7 +172,9 @@ def test_the_check_agrees_with_a_json_schema_validator(tmp_path, ending, command
         text=True,
         check=True,
     )
-    assert json.loads(done.stdout) == list(map(jsonschema.Draft202012Validator(ORDER).is_valid, calls))
+    for (tool, value), is_taken in zip(calls, json.loads(done.stdout), strict=True):
+        schema = schemas[tool]
+        assert is_taken == jsonschema.Draft202012Validator(schema).is_valid(value), (schema, value)
 
 
 def test_a_generated_schema_is_translated_and_enforced_before_the_handler(project, emulator):

@@ -145,8 +145,10 @@ function* brokenRules(schema, value) {
   if (schema.type?.length && !types.some((one) => schema.type.includes(one))) {
     yield `be of type ${schema.type.join(" or ")}`;
   }
-  const choices = ("const" in schema ? [schema.const] : schema.enum)?.map(spelled);
-  if (choices && !choices.includes(spelled(value))) yield `be one of ${choices.join(", ")}`;
+  for (const listed of ["const" in schema ? [schema.const] : undefined, schema.enum]) {
+    const choices = listed?.map(spelled);
+    if (choices && !choices.includes(spelled(value))) yield `be one of ${choices.join(", ")}`;
+  }
   for (const [keyword, appliesTo, holds, words] of BOUNDS) {
     if (type !== appliesTo || !(keyword in schema)) continue;
     const size =

@@ -119,9 +119,9 @@ def broken_rules(schema: Json, value: Any) -> Iterator[str]:
     kinds = {kind, "integer"} if kind == "number" and value % 1 == 0 else {kind}
     if kinds.isdisjoint(schema.get("type") or kinds):
         yield f"be of type {' or '.join(schema['type'])}"
-    choices = [schema["const"]] if "const" in schema else schema.get("enum")
-    if choices and spelled(value) not in map(spelled, choices):
-        yield f"be one of {', '.join(map(spelled, choices))}"
+    for choices in ([schema["const"]] if "const" in schema else None, schema.get("enum")):
+        if choices and spelled(value) not in map(spelled, choices):
+            yield f"be one of {', '.join(map(spelled, choices))}"
     for keyword, (applies_to, holds, words) in BOUNDS.items():
         applies = kind == applies_to and keyword in schema
         if applies and not holds(value if kind == "number" else len(value), schema[keyword]):

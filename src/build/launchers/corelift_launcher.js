@@ -6,22 +6,6 @@ const ENTRYPOINT = "{entrypoint}";
 const TRACING = "@aws/aws-distro-opentelemetry-node-autoinstrumentation/register";
 
 /**
- * @param {{ secret?: string, parameter?: string }} reference
- * @returns {Promise<string | undefined>}
- */
-async function fetchValue({ secret, parameter }) {
-  const name = secret ?? parameter ?? "";
-  const settings = name.startsWith("arn:") ? { region: name.split(":")[3] } : {};
-  if (secret) {
-    const { SecretsManager } = await import("@aws-sdk/client-secrets-manager");
-    return (await new SecretsManager(settings).getSecretValue({ SecretId: name })).SecretString;
-  }
-  const { SSM } = await import("@aws-sdk/client-ssm");
-  return (await new SSM(settings).getParameter({ Name: name, WithDecryption: true })).Parameter
-    ?.Value;
-}
-
-/**
  * Sessions are restored from one snapshot, after which only the kernel's generator is seeded anew.
  * @returns {Promise<void>}
  */
@@ -73,18 +57,7 @@ async function launch() {
   if (process.platform === "linux") await keepSessionsFromRepeating();
   Module.syncBuiltinESMExports();
 
-  for (const [variable, reference] of Object.entries(
-    JSON.parse(process.env.CORELIFT_SECRETS || "{}"),
-  )) {
-    try {
-      process.env[variable] = await fetchValue(reference);
-    } catch (error) {
-      console.error(
-        `corelift: could not read ${variable} from ${JSON.stringify(reference)}: ${error}`,
-      );
-      process.exit(1);
-    }
-  }
+  if (process.env.CORELIFT_SECRETS) await import("./corelift_secrets.mjs");
   if (process.env.AGENT_OBSERVABILITY_ENABLED === "true") {
     try {
       Module.createRequire(entry)(TRACING);

@@ -1,6 +1,6 @@
 """Added by corelift: fetches the agent's secrets, starts tracing, then runs the agent."""
 
-import json
+import importlib
 import os
 import pkgutil
 import random
@@ -78,26 +78,6 @@ def put_commands_on_path() -> None:
     os.environ["PYTHONPATH"] = os.pathsep.join([str(ROOT / "src"), *folders])
 
 
-def fetch(reference: dict[str, str]) -> str:
-    import boto3
-
-    name = reference.get("secret") or reference["parameter"]
-    region = name.split(":")[3] if name.startswith("arn:") else None
-    if "secret" in reference:
-        secrets = boto3.client("secretsmanager", region_name=region)
-        return str(secrets.get_secret_value(SecretId=name)["SecretString"])
-    ssm = boto3.client("ssm", region_name=region)
-    return str(ssm.get_parameter(Name=name, WithDecryption=True)["Parameter"]["Value"])
-
-
-def load_secrets() -> None:
-    for variable, reference in json.loads(os.environ.get("CORELIFT_SECRETS") or "{}").items():
-        try:
-            os.environ[variable] = fetch(reference)
-        except Exception as error:
-            sys.exit(f"corelift: could not read {variable} from {json.dumps(reference)}: {error}")
-
-
 def start_tracing() -> None:
     try:
         import amazon.opentelemetry.distro  # noqa: F401
@@ -130,7 +110,8 @@ if __name__ == "__main__":
     keep_sessions_from_repeating()
     set_search_path()
     put_commands_on_path()
-    load_secrets()
+    if os.environ.get("CORELIFT_SECRETS"):
+        importlib.import_module("corelift_secrets")
     if os.environ.get("AGENT_OBSERVABILITY_ENABLED") == "true":
         start_tracing()
     run_agent()

@@ -1,5 +1,5 @@
 // @ts-check
-// Added by corelift: puts a tool's secrets into its environment, before its handler is loaded.
+// Added by corelift: puts secrets into the environment, before the agent or the tool is loaded.
 import { createRequire } from "node:module";
 
 // Lambda provides its SDK through NODE_PATH, which `require` follows.

@@ -1,4 +1,4 @@
-"""Added by corelift: puts a tool's secrets into its environment, before its handler is loaded."""
+"""Added by corelift: puts secrets into the environment, before the agent or the tool is loaded."""
 
 import json
 import os

@@ -1,10 +1,10 @@
 // @ts-check
 // Added by corelift: loads the tool's handler, and lets a release check that without calling it.
 import { existsSync } from "node:fs";
-
-import { refusal } from "./corelift_constraints.mjs";
 import { delimiter } from "node:path";
 import { fileURLToPath } from "node:url";
+
+import { refusal } from "./corelift_constraints.mjs";
 
 const commands = fileURLToPath(new URL("node_modules/.bin", import.meta.url));
 process.env.PATH = [commands, process.env.PATH].join(delimiter);

@@ -9,7 +9,7 @@ use serde::Serialize;
 use tokio::process::Command;
 
 use super::manager::{InstallFor, Installation, PackageManager, search_path};
-use super::{MODULES, modules};
+use super::{MODULES, git, modules};
 use crate::build::environment::FetchEnvironment;
 use crate::build::prerequisite::{Prerequisite, npm};
 use crate::build::source::{self, InstallerInputs, Tree, secrets};
@@ -114,8 +114,13 @@ impl NodePackages {
         Prerequisite::Node.check().await?;
         let environment = self.environment()?;
         for installation in &self.layout.installations {
-            installation
-                .run(context, top, &environment, purpose)
+            let install = async {
+                installation
+                    .run(context, top, &environment, purpose)
+                    .await?;
+                git::prepare_packages(context, installation, top, &environment).await
+            };
+            install
                 .await
                 .map_err(|error| self.inputs.in_users_paths(&error, top))
                 .context("could not install the npm dependencies")?;

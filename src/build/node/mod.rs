@@ -1,6 +1,7 @@
 //! Installs a Node.js project's packages with its own package manager, and runs its build.
 
 mod compilation;
+mod git;
 mod install;
 mod lock;
 mod manager;

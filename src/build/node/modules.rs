@@ -79,7 +79,7 @@ pub fn collect(top: &Path, layout: &NodeLayout, arm64_libc: Option<&str>) -> Res
 }
 
 /// Published packages have every kind of oddity in theirs, so this is not held to a type.
-fn manifest(folder: &Path) -> Value {
+pub(super) fn manifest(folder: &Path) -> Value {
     parse(&fs::read_to_string(folder.join(PACKAGE)).unwrap_or_default())
 }
 

@@ -312,6 +312,9 @@ impl LocalSearch<'_> {
         if self.finder.root().starts_with(folder) {
             return Err(refuse("holds the project itself"));
         }
+        if !folder.exists() {
+            return Err(refuse("does not exist"));
+        }
         let package = PackageJson::read(&self.finder, folder)?
             .ok_or_else(|| refuse("is ignored or has no package.json"))?;
         let files = self.finder.take_folder(folder)?;

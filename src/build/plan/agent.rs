@@ -10,8 +10,8 @@ use crate::build::limits::Destination;
 use crate::build::node::{Compilation, NodeProject, PACKAGE, PackageJson};
 use crate::build::package::{Dependencies, EntryFile, OwnCode, Package};
 use crate::build::python::{self, OwnPackage, PYPROJECT, Pyproject, PythonTarget, Requirements};
-use crate::build::source::{File, InputFinder, Tree};
-use crate::build::{AgentRecipe, BuildTarget, LanguageRuntime, Packaging};
+use crate::build::source::{InputFinder, Tree};
+use crate::build::{AgentRecipe, BuildTarget, LanguageRuntime, Packaging, launchers, native};
 use crate::hint::problem;
 
 const DOCKERFILES: [&str; 2] = ["Dockerfile", "Containerfile"];
@@ -32,14 +32,6 @@ const NODE_ENTRIES: [&str; 6] = [
     "server.mjs",
 ];
 const NODE_ENDINGS: [&str; 3] = [".js", ".mjs", ".cjs"];
-const PYTHON_LAUNCHER: (&str, &str) = (
-    "corelift_launcher.py",
-    include_str!("../launchers/corelift_launcher.py"),
-);
-const NODE_LAUNCHER: (&str, &str) = (
-    "corelift_launcher.js",
-    include_str!("../launchers/corelift_launcher.js"),
-);
 const NODE_SECRET_CLIENTS: [&str; 2] = ["@aws-sdk/client-secrets-manager", "@aws-sdk/client-ssm"];
 /// FAST's Dockerfiles install these on top of an agent's requirements.
 const FAST_EXTRAS: [&str; 2] = ["aws-opentelemetry-distro", "requests"];
@@ -99,18 +91,16 @@ impl Draft<'_> {
         } = language;
         if compilation.is_none() {
             required.check_source(&files, source)?;
+            native::check_code(&files, agent.target)?;
         }
 
-        let (name, text) = if runtime == LanguageRuntime::Node {
-            NODE_LAUNCHER
+        let launchers = if runtime == LanguageRuntime::Node {
+            launchers::NODE
         } else {
-            PYTHON_LAUNCHER
+            launchers::PYTHON
         };
-        let text = text.replace(
-            "\"{entrypoint}\"",
-            &serde_json::to_string(&script.unwrap_or(entry))?,
-        );
-        let launcher = Tree::from_iter([(name.to_owned(), File::holding(text))]);
+        let name = launchers.agent_file();
+        let launcher = launchers.for_agent(&script.unwrap_or(entry), agent.reads_secrets);
         let image = match &agent.packaging {
             Packaging::Zip => None,
             Packaging::Image { base, pin } => Some(Assembly {

@@ -1,44 +1,18 @@
 //! Lambda functions: a gateway tool, and the bridge.
 
 use anyhow::{Context, Result};
-use serde_json::Value;
 
 use super::python::own_package;
 use super::{Draft, dependencies, inside};
+use crate::build::lambda_sdk::LambdaSdk;
 use crate::build::limits::Destination;
 use crate::build::node::{NodeProject, PACKAGE};
-use crate::build::package::{Dependencies, EntryFile, Installer, OwnCode, Package};
+use crate::build::package::{Dependencies, EntryFile, OwnCode, Package};
 use crate::build::python::{self, OwnPackage, PythonTarget, Requirements};
-use crate::build::source::{File, Tree};
-use crate::build::{BuildTarget, CodeSource, LanguageRuntime, ToolRecipe};
+use crate::build::source::Tree;
+use crate::build::{BuildTarget, CodeSource, LanguageRuntime, ToolRecipe, launchers, native};
 use crate::hint::{Hinted, problem};
 
-/// Every tool's handler on Lambda, which loads the user's.
-pub const TOOL_LAUNCHER: &str = "corelift_tool.handler";
-const PYTHON_LAUNCHER: (&str, &str) = (
-    "corelift_tool.py",
-    include_str!("../launchers/corelift_tool.py"),
-);
-const NODE_LAUNCHER: (&str, &str) = (
-    "corelift_tool.mjs",
-    include_str!("../launchers/corelift_tool.mjs"),
-);
-const PYTHON_CHECK: (&str, &str) = (
-    "corelift_constraints.py",
-    include_str!("../launchers/corelift_constraints.py"),
-);
-const NODE_CHECK: (&str, &str) = (
-    "corelift_constraints.mjs",
-    include_str!("../launchers/corelift_constraints.mjs"),
-);
-const PYTHON_SECRETS: (&str, &str) = (
-    "corelift_secrets.py",
-    include_str!("../launchers/corelift_secrets.py"),
-);
-const NODE_SECRETS: (&str, &str) = (
-    "corelift_secrets.mjs",
-    include_str!("../launchers/corelift_secrets.mjs"),
-);
 const ROLE: &str = "the handler's file";
 const NAME_THE_HANDLER: &str = "name the handler as FILE.FUNCTION, such as handler.handler";
 
@@ -63,23 +37,29 @@ impl Draft<'_> {
                 || project.package.has_build()
                 || node_files.iter().any(|name| files.has(name)));
 
-        let mut secrets_loader = secrets_loader(tool, is_node);
-        let mut with_loader = files.clone();
-        with_loader.append(&mut secrets_loader.clone());
+        let launchers = if is_node {
+            launchers::NODE
+        } else {
+            check_patterns(tool)?;
+            launchers::PYTHON
+        };
+        let schemas = serde_json::to_string(&tool.constraints)?;
+        let launcher = launchers.for_tool(handler, schemas, tool.reads_secrets);
+        let mut code = files.clone();
+        code.append(&mut launcher.clone());
 
         let (any_of, compilation, package, dependencies) = if is_node {
             self.planned.runtime = Some(LanguageRuntime::Node);
             let own = self.node_dependencies(source, &files, project.to_run(*target, "glibc")?)?;
-            let sdk = super::node::lambdas_sdk(&with_loader, &project)?;
             (
                 node_files.to_vec(),
                 self.npm_build(source, &project, "")?,
                 None,
-                with_sdk(own, sdk, &files, *target)?,
+                with_sdk(own, None, &code, *target)?,
             )
         } else {
-            let (package, dependencies) =
-                self.python_tool(tool, &files, &with_loader, &python_file)?;
+            let (python, package, own) = self.python_tool(tool, &files, &python_file)?;
+            let dependencies = with_sdk(own, Some(python), &code, *target)?;
             (vec![python_file], None, package, dependencies)
         };
         self.warn_of_crlf(source, &files, &any_of)?;
@@ -90,16 +70,8 @@ impl Draft<'_> {
         };
         if compilation.is_none() {
             entry.check_source(&files, source)?;
+            native::check_code(&files, *target)?;
         }
-        let (name, text) = if is_node {
-            NODE_LAUNCHER
-        } else {
-            PYTHON_LAUNCHER
-        };
-        let text = text.replace("\"{handler}\"", &serde_json::to_string(handler)?);
-        let mut launcher = argument_check(tool, is_node)?;
-        launcher.insert(name.to_owned(), File::holding(text));
-        launcher.append(&mut secrets_loader);
         Ok(Package {
             code: OwnCode {
                 package,
@@ -117,9 +89,8 @@ impl Draft<'_> {
         &mut self,
         tool: &ToolRecipe,
         files: &Tree,
-        with_loader: &Tree,
         entry: &str,
-    ) -> Result<(Option<OwnPackage>, Option<Dependencies>)> {
+    ) -> Result<(PythonTarget, Option<OwnPackage>, Option<Dependencies>)> {
         let requirements = Requirements::of(&tool.source, files, entry)?;
         let version =
             self.python_version(tool.python_version.as_deref(), tool.target, &requirements)?;
@@ -140,9 +111,9 @@ impl Draft<'_> {
             },
         };
         let package = own_package(&tool.source, &packages, false);
-        let sdk = super::python::lambdas_sdk(with_loader, &packages)?;
+        let python = packages.target.clone();
         let own = self.python_dependencies(&tool.source, files, packages)?;
-        Ok((package, with_sdk(own, sdk, files, tool.target)?))
+        Ok((python, package, own))
     }
 
     /// A bundle of plain JavaScript, so one build serves AWS and the laptop.
@@ -170,57 +141,39 @@ impl Draft<'_> {
     }
 }
 
-/// The file with which the launcher fetches secrets, if the tool has any. It uses Lambda's SDK.
-fn secrets_loader(tool: &ToolRecipe, is_node: bool) -> Tree {
-    let (name, text) = if is_node {
-        NODE_SECRETS
-    } else {
-        PYTHON_SECRETS
-    };
-    let file = (name.to_owned(), File::holding(text));
-    tool.reads_secrets.then_some(file).into_iter().collect()
-}
-
 /// Lambda's runtimes come with the AWS SDK, and this machine's do not.
 fn with_sdk(
     own: Option<Dependencies>,
-    sdk: Option<Installer>,
+    python: Option<PythonTarget>,
     code: &Tree,
     target: BuildTarget,
 ) -> Result<Option<Dependencies>> {
-    let provided = sdk.filter(|_| target == BuildTarget::Host);
-    match own {
-        Some(own) => Ok(Some(Dependencies { provided, ..own })),
-        None => provided.map(|sdk| dependencies(code, sdk)).transpose(),
+    if target != BuildTarget::Host {
+        return Ok(own);
     }
+    let sdk = LambdaSdk::new(python, code)?;
+    let Some(own) = own else {
+        let installer = sdk.installer(&Tree::default())?;
+        return installer.map(|it| dependencies(code, it)).transpose();
+    };
+    Ok(Some(Dependencies {
+        provided: Some(sdk),
+        ..own
+    }))
 }
 
-/// The files with which the launcher checks a call's arguments.
-fn argument_check(tool: &ToolRecipe, is_node: bool) -> Result<Tree> {
-    let lacks_class = |schema: &Value| {
-        [r"\\p{", r"\\P{"]
-            .iter()
-            .any(|class| schema.to_string().contains(class))
-    };
-    let unchecked = tool
-        .constraints
-        .iter()
-        .find(|(_, schema)| !is_node && lacks_class(schema));
-    if let Some((name, _)) = unchecked {
-        return Err(problem(
-            format!(
-                "a `pattern` of the tool `{name}` has a class such as \\p{{L}}, which Python cannot check"
-            ),
-            r"write it with ranges or \w",
-        ));
+/// Refuses a schema that Python's `re` could not check a call against.
+fn check_patterns(tool: &ToolRecipe) -> Result<()> {
+    for (name, schema) in &tool.constraints {
+        let text = schema.to_string();
+        if text.contains(r"\\p{") || text.contains(r"\\P{") {
+            return Err(problem(
+                format!(
+                    "a `pattern` of the tool `{name}` has a class such as \\p{{L}}, which Python cannot check"
+                ),
+                r"write it with ranges or \w",
+            ));
+        }
     }
-    let (name, text) = if is_node { NODE_CHECK } else { PYTHON_CHECK };
-    let schemas = serde_json::to_string(&tool.constraints)?;
-    Ok(Tree::from_iter([
-        (name.to_owned(), File::holding(text)),
-        (
-            "corelift_constraints.json".to_owned(),
-            File::holding(schemas),
-        ),
-    ]))
+    Ok(())
 }

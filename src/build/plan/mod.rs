@@ -7,9 +7,7 @@ mod python;
 mod siblings;
 mod site;
 
-pub use function::TOOL_LAUNCHER;
-
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -173,24 +171,6 @@ impl Draft<'_> {
             entry,
         })
     }
-}
-
-/// The words that begin with `start`, in the files with one of these endings.
-fn mentions(code: &Tree, endings: &[&str], start: &str) -> Result<BTreeSet<String>> {
-    let mut words = BTreeSet::new();
-    for file in code
-        .only(|name| endings.iter().any(|end| name.ends_with(end)))
-        .values()
-    {
-        let text = file.text()?;
-        for rest in text.split(start).skip(1) {
-            let end = rest
-                .split(|next: char| !next.is_alphanumeric() && next != '-')
-                .next();
-            words.insert(format!("{start}{}", end.unwrap_or_default()));
-        }
-    }
-    Ok(words)
 }
 
 fn some_of(names: &[String], most: usize) -> String {

@@ -3,16 +3,14 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use serde_json::json;
 
-use super::{Draft, dependencies, mentions};
-use crate::build::node::{Compilation, NodePackages, NodeProject, PACKAGE};
+use super::{Draft, dependencies};
+use crate::build::CodeSource;
+use crate::build::node::{Compilation, NodePackages, NodeProject};
 use crate::build::package::{Dependencies, Installer};
-use crate::build::source::{File, Tree};
-use crate::build::{BuildTarget, CodeSource};
+use crate::build::source::Tree;
 
 pub const NPM_BUILD: &str = "npm run build";
-const SDK_SCOPE: &str = "@aws-sdk/";
 
 impl Draft<'_> {
     pub(super) fn node_dependencies(
@@ -73,28 +71,4 @@ impl Draft<'_> {
         }
         self.note_inputs(source, &packages.inputs)
     }
-}
-
-/// The parts of the AWS SDK that a function imports and leaves for Lambda to provide.
-pub fn lambdas_sdk(code: &Tree, project: &NodeProject<'_>) -> Result<Option<Installer>> {
-    let mut names = Vec::new();
-    for quote in ['"', '\''] {
-        let quoted = mentions(
-            code,
-            &[".js", ".mjs", ".cjs", ".ts"],
-            &format!("{quote}{SDK_SCOPE}"),
-        )?;
-        names.extend(quoted.iter().map(|name| name[1..].to_owned()));
-    }
-    names.retain(|name| {
-        !name.ends_with(['/', '-']) && !project.package.dependencies.contains_key(name)
-    });
-    let versions: BTreeMap<_, _> = names.into_iter().map(|name| (name, "3")).collect();
-    let package = File::holding(json!({ "dependencies": versions }).to_string());
-    let (source, files) = (
-        CodeSource::Template("lambda"),
-        Tree::from_iter([(PACKAGE.to_owned(), package)]),
-    );
-    let packages = NodeProject::of(&source, &files, PACKAGE)?.to_run(BuildTarget::Host, "glibc")?;
-    Ok(packages.map(Installer::NodeModules))
 }

@@ -3,9 +3,9 @@
 use anyhow::Result;
 use itertools::Itertools;
 
-use super::{Draft, dependencies, mentions, some_of};
+use super::{Draft, dependencies, some_of};
 use crate::build::package::{Dependencies, Installer};
-use crate::build::python::{OwnPackage, PythonPackages, Requirements};
+use crate::build::python::{NO_WHEEL_HINT, OwnPackage, PythonPackages, Requirements};
 use crate::build::source::Tree;
 use crate::build::{BuildTarget, CodeSource, prerequisite};
 use crate::hint::problem;
@@ -91,6 +91,7 @@ impl Draft<'_> {
             ..
         } = &packages.requirements;
         self.note_inputs(source, inputs)?;
+        self.check_wheels(source, &packages)?;
         let is_constrained = |name: &String| {
             packages
                 .constraints
@@ -117,6 +118,26 @@ impl Draft<'_> {
         }
         dependencies(code, Installer::SitePackages(packages)).map(Some)
     }
+
+    fn check_wheels(&mut self, source: &CodeSource, packages: &PythonPackages) -> Result<()> {
+        let target = &packages.target;
+        for package in &packages.requirements.facts.locked {
+            if target.platform.is_none() || !package.lacks_wheel_for(target) {
+                continue;
+            }
+            let what = format!(
+                "{}, which {source} has locked, has no wheel for Linux ARM64 and Python {}",
+                package.name, target.version
+            );
+            if !package.has_source() {
+                return Err(problem(what, NO_WHEEL_HINT));
+            }
+            self.planned.warnings.push(format!(
+                "{what}; the build fails unless it works without its compiled code"
+            ));
+        }
+        Ok(())
+    }
 }
 
 pub fn own_package(
@@ -130,21 +151,4 @@ pub fn own_package(
         runs_from_src,
         source: source.to_string().into(),
     })
-}
-
-/// boto3, for a function that uses it and leaves it for Lambda to provide.
-pub fn lambdas_sdk(code: &Tree, packages: &PythonPackages) -> Result<Option<Installer>> {
-    let mut is_used = false;
-    for module in ["boto3", "botocore", "aws_lambda_powertools"] {
-        is_used |= !mentions(code, &[".py"], module)?.is_empty();
-    }
-    let is_needed = is_used && !packages.requirements.facts.names.contains("boto3");
-    Ok(is_needed.then(|| {
-        Installer::SitePackages(PythonPackages {
-            requirements: Requirements::default(),
-            extra: vec!["boto3".to_owned()],
-            constraints: Vec::new(),
-            target: packages.target.clone(),
-        })
-    }))
 }

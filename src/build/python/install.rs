@@ -15,6 +15,8 @@ use crate::build::source::{self, File, Tree, secrets, with_path_replaced};
 use crate::build::work::{BuildContext, run};
 use crate::hint::{Hinted, with_hint};
 
+pub const NO_WHEEL_HINT: &str = "for a package with compiled code, use a release that has a wheel, another Python version, or a Dockerfile";
+
 #[derive(Serialize)]
 pub struct PythonPackages {
     pub requirements: Requirements,
@@ -85,7 +87,7 @@ impl PythonPackages {
             .map_or("this machine", |_| "Linux ARM64");
         with_hint(
             error.context(format!("a dependency has no wheel for {machine} and Python {version}, and could not be built")),
-            "for a package with compiled code, use a release that has a wheel, another Python version, or a Dockerfile",
+            NO_WHEEL_HINT,
         )
     }
 }

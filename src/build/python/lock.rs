@@ -9,11 +9,38 @@ use toml::Value;
 
 use super::dependency::{Dependency, normalise};
 use super::pyproject::{Pyproject, TomlFile};
+use super::requirements::Manifest;
+use super::wheels::LockedPackage;
 use crate::build::source::InputFinder;
 use crate::hint::problem;
 
 fn name_of(entry: &Value) -> Option<String> {
     entry.get("name")?.as_str().map(normalise)
+}
+
+/// `None` if the lock has no groups.
+fn is_in_main_group(entry: &Value) -> Option<bool> {
+    let mut groups = entry.get("groups")?.as_array()?.iter();
+    Some(groups.any(|group| matches!(group.as_str(), Some("main" | "default"))))
+}
+
+/// The packages that uv's lock leads to from `project`, by the dependencies that it `follows`.
+fn needed_by(
+    project: String,
+    entries: &HashMap<String, Vec<&Value>>,
+    follows: impl Fn(&Value) -> bool,
+) -> BTreeSet<String> {
+    let (mut names, mut waiting) = (BTreeSet::new(), vec![project]);
+    while let Some(name) = waiting.pop() {
+        let entries = entries.get(&name).into_iter().flatten();
+        let needs = entries.filter_map(|it| it.get("dependencies")?.as_array());
+        let needs = needs
+            .flatten()
+            .filter(|need| follows(need))
+            .filter_map(name_of);
+        waiting.extend(needs.filter(|need| names.insert(need.clone())));
+    }
+    names
 }
 
 pub struct PythonLock {
@@ -78,52 +105,65 @@ impl PythonLock {
         Self::new(path, command, packages.collect())
     }
 
+    fn entries(&self) -> impl Iterator<Item = &Value> {
+        let lists = self
+            .toml
+            .iter()
+            .flat_map(|toml| [toml.list("package"), toml.list("packages")]);
+        lists.flatten()
+    }
+
+    fn entries_by_name(&self) -> HashMap<String, Vec<&Value>> {
+        let named = self
+            .entries()
+            .filter_map(|entry| Some((name_of(entry)?, entry)));
+        named.into_group_map()
+    }
+
     /// What the lock installs to run `project`, and not for its tests or its neighbours.
     pub fn names_for(&self, project: Option<String>) -> BTreeSet<String> {
-        let packages = self
-            .toml
-            .as_ref()
-            .map_or(&[][..], |toml| toml.list("package"));
-        let named = |name: &str| {
-            packages
-                .iter()
-                .filter(|it| name_of(it).as_deref() == Some(name))
-                .collect_vec()
-        };
-        let Some(project) = project.filter(|name| !named(name).is_empty()) else {
-            let is_to_run = |name: &&String| {
-                let groups = named(name)
-                    .into_iter()
-                    .filter_map(|it| it.get("groups")?.as_array())
-                    .flatten()
-                    .collect_vec();
-                groups.is_empty()
-                    || groups
-                        .iter()
-                        .any(|group| matches!(group.as_str(), Some("main" | "default")))
-            };
-            return self.versions.keys().filter(is_to_run).cloned().collect();
-        };
-        let (mut names, mut waiting) = (BTreeSet::new(), vec![project]);
-        while let Some(name) = waiting.pop() {
-            let needs = named(&name)
-                .into_iter()
-                .filter_map(|it| it.get("dependencies")?.as_array());
-            waiting.extend(
-                needs
-                    .flatten()
-                    .filter_map(name_of)
-                    .filter(|need| names.insert(need.clone())),
-            );
+        let entries = self.entries_by_name();
+        let is_graph = self.path.ends_with(Manifest::UvLock.file());
+        if let Some(project) = project.filter(|name| is_graph && entries.contains_key(name)) {
+            return needed_by(project, &entries, |_| true);
         }
-        names
+        let is_to_run = |name: &&String| {
+            let entries = entries.get(*name);
+            entries.is_none_or(|all| all.iter().any(|it| is_in_main_group(it) != Some(false)))
+        };
+        self.versions.keys().filter(is_to_run).cloned().collect()
+    }
+
+    /// Those of them that it installs whatever the machine and the Python.
+    pub fn unconditional(&self, project: Option<String>) -> Vec<LockedPackage> {
+        let is_unconditional = |entry: &Value| {
+            ["marker", "markers"]
+                .iter()
+                .all(|key| entry.get(key).is_none())
+                && entry.get("optional").and_then(Value::as_bool) != Some(true)
+        };
+        let entries = self.entries_by_name();
+        // uv has its conditions on the dependencies. Older locks with no groups have theirs there too.
+        let needed = project.map(|project| needed_by(project, &entries, is_unconditional));
+        let is_flat = self.path.ends_with(Manifest::StandardLock.file());
+        let is_installed = |name: &String, entry: &Value| {
+            is_flat
+                || is_in_main_group(entry) == Some(true)
+                || needed.as_ref().is_some_and(|needed| needed.contains(name))
+        };
+        let installed = entries.iter().filter_map(|(name, all)| match all[..] {
+            [entry] if is_unconditional(entry) && is_installed(name, entry) => Some(entry),
+            _ => None,
+        });
+        let packages = installed.map(LockedPackage::new);
+        packages.sorted_by(|a, b| a.name.cmp(&b.name)).collect()
     }
 
     /// Folders of wheels that uv took for an index.
     pub fn local_indexes(&self) -> Vec<&str> {
-        let packages = self.toml.iter().flat_map(|toml| toml.list("package"));
-        let indexes =
-            packages.filter_map(|package| package.get("source")?.get("registry")?.as_str());
+        let indexes = self
+            .entries()
+            .filter_map(|package| package.get("source")?.get("registry")?.as_str());
         indexes
             .filter(|index| !index.contains("://"))
             .unique()

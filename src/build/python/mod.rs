@@ -10,8 +10,9 @@ mod requirements;
 mod requirements_file;
 mod uv;
 mod versions;
+mod wheels;
 
-pub use install::{OwnPackage, PythonPackages};
+pub use install::{NO_WHEEL_HINT, OwnPackage, PythonPackages};
 pub use pyproject::{PYPROJECT, Pyproject};
 pub use requirements::{Manifest, Requirements};
 pub use uv::PythonTarget;

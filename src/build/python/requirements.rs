@@ -13,6 +13,7 @@ use super::lock::PythonLock;
 use super::pyproject::{PYPROJECT, Pyproject, TomlFile};
 use super::requirements_file::RequirementsFile;
 use super::versions::VersionRange;
+use super::wheels::LockedPackage;
 use crate::build::CodeSource;
 use crate::build::source::{InputFinder, InstallerInputs, Tree, relative};
 use crate::hint::problem;
@@ -74,6 +75,8 @@ pub struct Requirements {
 pub struct ProjectFacts {
     /// The packages that are known to be installed.
     pub names: BTreeSet<String>,
+    /// Those that a lock installs on every machine.
+    pub locked: Vec<LockedPackage>,
     /// Those whose version may differ from one build to the next.
     pub unpinned: Vec<String>,
     pub has_dependencies: bool,
@@ -278,6 +281,7 @@ fn gather(
         packages.try_for_each(|package| lock.check_recorded(package))?;
     }
     facts.names = lock.names_for(project.name());
+    facts.locked = lock.unconditional(project.name());
     Ok(())
 }
 

@@ -8,7 +8,7 @@ use itertools::Itertools;
 
 use super::dependency::Dependency;
 use crate::build::source::InputFinder;
-use crate::hint::Hinted;
+use crate::hint::{Hinted, problem};
 
 #[derive(Default)]
 pub struct RequirementsFile {
@@ -73,7 +73,7 @@ impl RequirementsFile {
             } else if installs {
                 let wanted = option("-e", "--editable").unwrap_or(line);
                 if !wanted.is_empty() && !wanted.starts_with('-') {
-                    self.dependencies.push(Dependency::parse(wanted));
+                    self.dependencies.push(requirement(wanted, path)?);
                 }
             }
         }
@@ -81,6 +81,17 @@ impl RequirementsFile {
             .push((path.to_owned(), without_editable_git(&text)));
         Ok(())
     }
+}
+
+/// Refuses the commonest slip, which the installer would find only during a deploy.
+fn requirement(line: &str, file: &Path) -> Result<Dependency> {
+    let dependency = Dependency::parse(line);
+    let range = dependency.range.as_ref().map(ToString::to_string);
+    if range.is_some_and(|range| range.starts_with('=') && !range.starts_with("==")) {
+        let what = format!("{} has `{line}`, which is no requirement", file.display());
+        return Err(problem(what, "write `==`, `>=` or `<=` before the version"));
+    }
+    Ok(dependency)
 }
 
 /// `pip freeze` writes `-e git+...`, which uv refuses. `None` if there is no such line.

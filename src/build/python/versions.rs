@@ -1,6 +1,7 @@
 //! Which versions a requirement allows, as PEP 440 or Poetry writes it.
 //!
 //! Only plain releases are judged. Pre-releases, epochs and the like are left to the installer.
+//! `pep440_rs` would not do instead: it lacks Poetry's `^`, `~` and `||`, which are most of this.
 
 use std::cmp::Ordering;
 use std::fmt;
