@@ -208,16 +208,19 @@ def bytecode(stack: Stack) -> Figure:
     install = ["uv", "pip", "install", "--quiet", "--python", sys.executable, "--link-mode=copy"]
     subprocess.run([*install, "--target=.", "-r", "requirements.txt"], cwd=folder / "agent", check=True)
 
-    def start(*flags: str) -> float:
+    def seconds(*arguments: str) -> float:
         began = time.perf_counter()
-        command = [sys.executable, "-S", *flags, "-c", "import agent"]
+        command = [sys.executable, "-S", "-B", *arguments]
         subprocess.run(command, cwd=folder / "agent", env=stack.emulator.env, check=True)
         return time.perf_counter() - began
 
-    without = min(start("-B") for _ in range(ROUNDS))
-    start()
-    compiled = min(start() for _ in range(ROUNDS))
-    against = f"with bytecode: {without:.1f} s against {compiled:.1f} s"
+    without = min(seconds("-c", "import agent") for _ in range(ROUNDS))
+    compiling = seconds("-m", "compileall", "-q", "-j0", "--invalidation-mode=unchecked-hash", ".")
+    compiled = min(seconds("-c", "import agent") for _ in range(ROUNDS))
+    size = sum(file.stat().st_size for file in folder.rglob("*.pyc")) / 1e6
+    against = (
+        f"with it: {without:.1f} s against {compiled:.1f} s; its {size:.0f} MB take {compiling:.0f} s to make"
+    )
     return figure("The Strands agent's start, with no bytecode", without / compiled, "x", against, None)
 
 

@@ -5,7 +5,7 @@ import sys
 
 from measuring import Figure
 
-TOPICS = ["plan", "deploy", "release", "build", "dev", "bridge", "page", "users", "agent", "logs"]
+TOPICS = ["plan", "deploy", "release", "build", "dev", "bridge", "page", "users", "agent", "logs", "install"]
 
 
 def row(figure: Figure) -> str:
