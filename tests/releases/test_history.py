@@ -88,6 +88,19 @@ def test_five_releases_are_kept_whole_and_the_rest_is_pruned(project):
     assert project.emulator.leftovers() == []
 
 
+def test_a_change_of_tags_alone_makes_no_release(project):
+    deploy(project)
+    project.change(tags={"team": "search"})
+    changes = project.json("plan")["changes"]
+    assert {"agent.runtime", "bridge.function"} <= {change["id"] for change in changes}
+    assert {field["path"] for change in changes for field in change["fields"]} == {"tags.team"}
+    mark = project.emulator.mark()
+    deploy(project)
+    written = {write["operation"] for write in project.emulator.writes(mark)}
+    assert [name for name in written if "Tag" not in name and "Object" not in name] == []
+    assert (list(releases(project)), project.changes()) == ([1], {})
+
+
 def test_a_rollback_brings_back_a_removed_tool_and_leaves_users_data_and_settings(project):
     deploy(project)
     project.change(

@@ -60,7 +60,9 @@ impl Planned {
             is_checkout: true,
         };
         let makes_version = plan.changes.iter().any(|change| {
-            is_versioned(&change.kind) && candidate.graph.nodes.iter().any(|it| it.id == change.id)
+            is_versioned(&change.kind)
+                && !plan.relabelled.contains(&change.id)
+                && candidate.graph.nodes.iter().any(|it| it.id == change.id)
         });
         match live {
             Some(live) if !makes_version && candidate.parts(&plan.state) == live.parts => {

@@ -46,7 +46,7 @@ pub(super) fn choose_slot(
         Slot::all(agent.clone()).find(is_used)
     });
 
-    if action(plan, runtime.id()).is_none() {
+    if action(plan, runtime.id()).is_none() || plan.relabelled.contains(runtime.id()) {
         let has_this_version = |release: &&Release| {
             let mut versions = release.parts.values().filter_map(|it| it.version.as_ref());
             versions.any(|it| {

@@ -96,7 +96,8 @@ impl Proposal {
             .iter()
             .any(|it| it.number > live.number && it.parts == parts);
         let mut changes = self.plan.changes.iter();
-        let has_new_agent = changes.any(|it| it.kind == Runtime::RULES.name);
+        let has_new_agent = changes
+            .any(|it| it.kind == Runtime::RULES.name && !self.plan.relabelled.contains(&it.id));
         history.rolled_back && (!is_like_live || (was_deployed && !has_new_agent))
     }
 

@@ -35,6 +35,7 @@ impl Kind for ClientSecretCopy {
         found_by: &["name"],
         replace_on: &[RENAME],
         changing_outputs: &["rotated_secret"],
+        labels: &["tags"],
         ..Rules::named("client_secret_copy")
     };
 
