@@ -26,7 +26,7 @@ impl Stack<'_> {
         memory: Option<&Handle>,
     ) -> Vec<Value> {
         let backend = agent.settings;
-        let provider = self.provider_arn(ProviderKind::Oauth, &self.names.gateway_provider());
+        let provider = self.gateway_provider_arn();
         let mut statements = self.write_logs(runtime);
         if backend.traces() {
             statements.extend(self.export_traces(runtime));

@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::{Address, Stack};
-use crate::aws::{MAX_POLICY_CHARACTERS, Role};
+use crate::aws::{MAX_POLICY_CHARACTERS, Role, policy_document};
 use crate::config::{RoleName, Statement};
 use crate::engine::reference::Handle;
 use crate::hint::problem;
@@ -51,7 +51,7 @@ impl Stack<'_> {
         }
         let mut statements = request.statements;
         statements.retain(|statement| statement["Resource"] != json!([]));
-        let policy = document(statements);
+        let policy = policy_document(&statements);
         let size = policy.to_string().chars().count();
         if size > MAX_POLICY_CHARACTERS {
             return Err(problem(
@@ -66,7 +66,7 @@ impl Stack<'_> {
             name: self
                 .names
                 .role(&self.place.region, &request.owner.hyphenated()),
-            trust: document(vec![trusted]),
+            trust: policy_document(&[trusted]),
             policy,
             permissions_boundary: self.config.permissions_boundary.clone(),
             tags: self.tags(),
@@ -105,7 +105,3 @@ pub(super) const WORKLOAD_TOKEN_ACTIONS: [&str; 2] = [
     "bedrock-agentcore:GetWorkloadAccessToken",
     "bedrock-agentcore:GetWorkloadAccessTokenForJWT",
 ];
-
-fn document(statements: Vec<Value>) -> Value {
-    json!({"Version": "2012-10-17", "Statement": statements})
-}

@@ -59,6 +59,11 @@ impl Stack<'_> {
         kind.arn(self.place, name)
     }
 
+    /// Spelled out, because the deployer's policy would have `*` for a placeholder.
+    pub(super) fn gateway_provider_arn(&self) -> String {
+        self.provider_arn(ProviderKind::Oauth, &self.names.gateway_provider())
+    }
+
     /// Lets the workloads whose names start with one of `identities` trade their tokens for what the
     /// providers hold. AgentCore reads a provider's secret with the caller's permissions.
     pub(super) fn use_providers(

@@ -33,7 +33,7 @@ impl Stack<'_> {
                 credentials: match (&backend, &config.agent) {
                     (TargetBackend::Lambda { .. }, _) => TargetCredentials::Iam { service: None },
                     (_, Some(_)) => TargetCredentials::Oauth {
-                        provider_arn: access.provider.when_ready("arn"),
+                        provider_arn: self.gateway_provider_arn(),
                         scopes: access.scopes.clone(),
                     },
                     (_, None) => self.credentials(config),
@@ -48,7 +48,9 @@ impl Stack<'_> {
                 .agent
                 .as_ref()
                 .and_then(|it| self.agents[it].slot.as_ref());
-            for earlier in access.role.iter().chain(slot.map(|(_, endpoint)| endpoint)) {
+            let server = slot.map(|(_, endpoint)| endpoint);
+            let provider = config.agent.as_ref().map(|_| &access.provider);
+            for earlier in access.role.iter().chain(server).chain(provider) {
                 self.graph.order(&target, earlier);
             }
             targets.push(target);
@@ -186,7 +188,7 @@ impl Stack<'_> {
             }
         }
         if targets().any(|target| target.agent.is_some()) {
-            tokens.push(self.provider_arn(ProviderKind::Oauth, &self.names.gateway_provider()));
+            tokens.push(self.gateway_provider_arn());
         }
         let identity = std::slice::from_ref(&self.names.slug);
         if !(keys.is_empty() && tokens.is_empty()) {
