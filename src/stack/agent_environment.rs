@@ -87,7 +87,10 @@ impl Stack<'_> {
                 "keep the rest in a file beside the code",
             ));
         }
-        check_environment_size(&agent.section(), &environment)?;
+        let sizes = environment
+            .iter()
+            .map(|(name, value)| name.len() + value.len());
+        check_environment_size(&agent.section(), sizes.sum())?;
         Ok(environment)
     }
 }

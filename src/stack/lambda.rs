@@ -30,7 +30,9 @@ impl Stack<'_> {
     /// Gives the alias that callers use.
     pub(super) fn lambda(&mut self, bucket: &Handle, lambda: Lambda) -> Result<Handle> {
         let (owner, built) = (&lambda.workload.address(), self.code(lambda.workload)?);
-        check_environment_size(owner.id(), &lambda.environment)?;
+        // Lambda measures them as one JSON object, with its quotes and escapes.
+        let size = serde_json::to_string(&lambda.environment)?.len();
+        check_environment_size(owner.id(), size)?;
         let name = self.names.of(&owner.hyphenated());
         let group = format!("/aws/lambda/{name}");
         // Without `CreateLogGroup`, a late log line cannot bring the group back after a destroy.
@@ -111,14 +113,7 @@ impl Stack<'_> {
     }
 }
 
-pub(super) fn check_environment_size(
-    id: &str,
-    environment: &BTreeMap<String, String>,
-) -> Result<()> {
-    let size: usize = environment
-        .iter()
-        .map(|(name, value)| name.len() + value.len())
-        .sum();
+pub(super) fn check_environment_size(id: &str, size: usize) -> Result<()> {
     if size <= MAX_ENVIRONMENT_BYTES {
         return Ok(());
     }

@@ -19,6 +19,9 @@ REFUSED = {
     "agents.a.source: there is no folder": {"agents": {"a": {"source": "absent"}}},
     "agents.a.stores.0: there is no such store": {"agents": {"a": {"stores": ["absent"]}}},
     "use `agents.a.model`": {"agents": {"a": {"environment": {"MODEL_ID": "x"}}}},
+    "agents.a.environment.PROMPT: AgentCore takes no line break": {
+        "agents": {"a": {"environment": {"PROMPT": "two\nlines"}}}
+    },
     "set `agents.a.network_mode: VPC`": {"agents": {"a": {"vpc": {"vpc_id": "vpc-11111111"}}}},
     "agents.a.direct_calls: would leave no way": {"agents": {"a": SERVER | {"direct_calls": False}}},
     "set `agents.a.entrypoint`": {"agents": {"a": OWN | {"entrypoint": "absent.py"}}},
@@ -59,3 +62,19 @@ def test_without_an_agent_for_it_the_built_in_page_is_left_out(project):
     planned = specs(project)
     assert planned["agent.runtime"]["protocol"] == "A2A"
     assert [name for name in planned if name.startswith("frontend")] == []
+
+
+def test_a_functions_variables_are_measured_as_lambda_does(project):
+    """Their names and values alone take 3,004 bytes, but each quote is escaped."""
+    project.change(gateway={"targets": {"words": {"environment": {"JSON": '"' * 3000}}}})
+    assert "takes 6011 bytes" in project.refusal("plan", "--offline")
+
+
+def test_a_server_as_a_tool_opens_no_other_provider_to_the_deployer(project):
+    project.change(
+        account="111122223333", agents={"sums": SERVER}, gateway={"targets": {"sums": {"agent": "sums"}}}
+    )
+    statements = project.json("iam-policy")["policy"]["Statement"]
+    for action in ["GetResourceOauth2Token", "GetOauth2CredentialProvider", "GetSecretValue"]:
+        (statement,) = (it for it in statements if any(name.endswith(action) for name in it["Action"]))
+        assert [arn for arn in statement["Resource"] if arn == "*" or "oauth2/*" in arn] == []

@@ -93,7 +93,7 @@ if sys.argv[1] == "rm":
     time.sleep(1)
     os.kill(int(pathlib.Path(sys.argv[-1]).read_text()), signal.SIGKILL)
 """
-AWKWARD = 'a "quoted" $HOME\nsecond line'
+AWKWARD = 'a "quoted" $HOME; and a \\backslash'
 
 
 @pytest.fixture(scope="module")
@@ -348,6 +348,7 @@ def test_a_container_engine_is_given_the_image_and_the_variables_and_cleans_up(t
     ("settings", "words"),
     [
         ({"environmentVariables": {"BIG": "x" * 4100}}, "exceeds the limit of 4096"),
+        ({"environmentVariables": {"PROMPT": "two\nlines"}}, "control characters"),
         ({"requestHeaderConfiguration": {"requestHeaderAllowlist": ["Cookie"]}}, "restricted"),
         ({"lifecycleConfiguration": {"idleRuntimeSessionTimeout": 900, "maxLifetime": 60}}, "at most"),
         ({"roleArn": "arn:aws:iam::123456789012:role/absent"}, "Role validation failed"),

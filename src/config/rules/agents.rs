@@ -4,7 +4,9 @@ use std::collections::{HashMap, HashSet};
 
 use super::{Rules, only};
 use crate::config::conform::join;
-use crate::config::{Agent, Config, DEFAULT_AGENT, DeploymentType, NetworkMode, Pattern, Protocol};
+use crate::config::{
+    Agent, Config, DEFAULT_AGENT, DeploymentType, NetworkMode, Pattern, Protocol, Variable,
+};
 
 /// The bridge finds them in its variables, for which Lambda has 4 KB.
 const MAX_AGENTS: usize = 20;
@@ -55,9 +57,9 @@ impl Rules<'_> {
                 &settings.iam_statements,
                 has_own_role,
             );
-            for name in settings.environment.keys() {
+            for (name, value) in &settings.environment {
                 let key = join(&agent.key("environment"), name);
-                self.agent_variable_name(&key, name, &agent.section());
+                self.agent_variable(&key, name, value, &agent.section());
             }
         }
         let frontend = &config.frontend;
@@ -201,8 +203,21 @@ impl Rules<'_> {
     }
 
     /// `section` is where the agent's own keys are.
-    pub(super) fn agent_variable_name(&mut self, key: &str, name: &str, section: &str) {
+    pub(super) fn agent_variable(
+        &mut self,
+        key: &str,
+        name: &str,
+        value: &Variable,
+        section: &str,
+    ) {
         self.variable_name(key, name);
+        let text = value.text().unwrap_or_default();
+        self.refuse(
+            text.contains(|it: char| it.is_ascii_control()),
+            key,
+            "AgentCore takes no line break, tab or other control character in a variable",
+            "write it on one line, or after `>-`; or keep it in a file beside the code",
+        );
         let of_agent = AGENT_VARIABLES.map(|(own, instead)| (own, join(section, instead)));
         let of_stack = STACK_VARIABLES.map(|(own, instead)| (own, instead.to_owned()));
         if let Some((_, instead)) = of_agent

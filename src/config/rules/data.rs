@@ -28,8 +28,8 @@ impl Rules<'_> {
             self.links(&key, &target.stores, &target.environment, config);
         }
         self.links("local", &[], &config.local.environment, config);
-        for name in config.local.environment.keys() {
-            self.agent_variable_name(&join("local.environment", name), name, "backend");
+        for (name, value) in &config.local.environment {
+            self.agent_variable(&join("local.environment", name), name, value, "backend");
         }
         for (name, variable) in &config.local.secrets {
             let starts_with_digit = variable.starts_with(|first: char| first.is_ascii_digit());

@@ -80,7 +80,15 @@ fn lifecycle(given: &Value) -> Result<Value> {
 }
 
 fn check_environment(runtime: &Value) -> Result<()> {
-    let size: usize = workload::variables(&runtime["environmentVariables"])
+    let variables = workload::variables(&runtime["environmentVariables"]);
+    for (name, value) in &variables {
+        if value.contains(|it: char| it.is_ascii_control()) {
+            return Err(Error::validation(format!(
+                "Environment variable value contains invalid control characters (0x00-0x1F, 0x7F). Key: '{name}'"
+            )));
+        }
+    }
+    let size: usize = variables
         .iter()
         .map(|(name, value)| name.len() + value.len())
         .sum();
