@@ -19,15 +19,13 @@ pytestmark = pytest.mark.slow
 
 PYTHON = Path(__file__).parents[2] / "target/test-tools/arm64"
 QEMU = ["qemu-aarch64-static", "-L", PYTHON / "aarch64-conda-linux-gnu/sysroot", PYTHON / "bin/python3.13"]
-QUESTION = "analyze this text: one two three"
-RUN = {
-    "threadId": "t",
-    "runId": "r",
-    "messages": [{"id": "m", "role": "user", "content": QUESTION}],
-    "state": {},
-    "tools": [],
-    "context": [],
-    "forwardedProps": {},
+RUN = {"threadId": "t", "runId": "r", "state": {}, "tools": [], "context": [], "forwardedProps": {}}
+# A question, and what its tool's result has. Parlant's tools are its own, and not the gateway's.
+THROUGH_THE_GATEWAY = ("analyze this text: one two three", r"words\W+3")
+TURNS = {
+    "strands": THROUGH_THE_GATEWAY,
+    "langgraph": THROUGH_THE_GATEWAY,
+    "parlant": ("weather in Lisbon", "Lisbon"),
 }
 
 
@@ -58,7 +56,7 @@ def wait_for_health(process, client, log):
 
 
 @pytest.mark.parametrize("kind", ["docker", "zip"])
-@pytest.mark.parametrize("pattern", ["strands", "langgraph", "parlant"])
+@pytest.mark.parametrize("pattern", TURNS)
 def test_a_starter_calls_a_tool_answers_and_remembers_on_arm64(bench, emulator, tmp_path, pattern, kind):
     project = bench(pattern=pattern, deployment_type=kind, direct_calls=True)
     project.env = {}
@@ -87,6 +85,9 @@ def test_a_starter_calls_a_tool_answers_and_remembers_on_arm64(bench, emulator, 
         "WorkloadAccessToken": issued["workloadAccessToken"],
     }
 
+    question, expected = TURNS[pattern]
+    run = RUN | {"messages": [{"id": "m", "role": "user", "content": question}]}
+
     # Not in `tmp_path`, which only this user may enter.
     with tempfile.TemporaryDirectory() as name, (tmp_path / "log").open("w") as log:
         Path(name).chmod(0o755)
@@ -105,13 +106,13 @@ def test_a_starter_calls_a_tool_answers_and_remembers_on_arm64(bench, emulator, 
         ):
             try:
                 wait_for_health(agent, client, tmp_path / "log")
-                reply = client.post("/invocations", json=RUN, headers=headers)
+                reply = client.post("/invocations", json=run, headers=headers)
             finally:
                 agent.kill()
     events = [json.loads(line[5:]) for line in reply.text.splitlines() if line.startswith("data:")]
     assert events[-1]["type"] == "RUN_FINISHED", (events[-1], (tmp_path / "log").read_text())
     assert "".join(event.get("delta", "") for event in events if event["type"].startswith("TEXT_MESSAGE"))
     (result,) = (event["content"] for event in events if event["type"] == "TOOL_CALL_RESULT")
-    assert re.search(r"words\W+3", result), result
+    assert re.search(expected, result), result
     memory = project.project.outputs()["memory_id"]
-    assert QUESTION in str(agentcore.list_events(memoryId=memory, actorId="ada", sessionId="t")["events"])
+    assert question in str(agentcore.list_events(memoryId=memory, actorId="ada", sessionId="t")["events"])
