@@ -3,6 +3,7 @@
 use std::fs::{self, File, TryLockError};
 use std::io;
 use std::net::Ipv6Addr;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -18,6 +19,9 @@ use crate::{build, config};
 
 const FORMAT_VERSION: u64 = 1;
 const PORT_VARIABLE: &str = "CORELIFT_PORT";
+/// Below the ports that systems hand out, so a stack's is not given away between two commands.
+const SPARE_PORTS: Range<u16> = 23_000..32_000;
+const SPARE_PORTS_TRIED: usize = 20;
 const POLL: Duration = Duration::from_millis(50);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -249,10 +253,15 @@ async fn start(options: Options, purpose: Purpose, deployed: Option<u16>) -> Res
     if let Some(port @ 1..) = asked {
         return on(port).await;
     }
-    match on(deployed.or(asked).unwrap_or(DEV_PORT)).await {
-        Err(error) if is_in_use(&error) => on(0).await,
-        started => started,
+    let usual = deployed.or(asked.is_none().then_some(DEV_PORT));
+    let spare = std::iter::repeat_with(|| fastrand::u16(SPARE_PORTS)).take(SPARE_PORTS_TRIED);
+    for port in usual.into_iter().chain(spare) {
+        match on(port).await {
+            Err(error) if is_in_use(&error) => {}
+            started => return started,
+        }
     }
+    on(0).await
 }
 
 async fn listen(options: Options) -> Result<Running> {

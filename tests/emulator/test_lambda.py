@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -65,6 +66,20 @@ def test_a_function_runs_with_its_variables_and_role_and_stays_warm(emulator, in
     eventually(lambda: "handling two" in logged(emulator, f"/aws/lambda/{first['name']}"))
     with refused("AccessDeniedException", "lambda:ListFunctions"):
         emulator.client("lambda", credentials=first["env"]).list_functions()
+
+
+def test_a_variable_that_only_looks_like_a_path_in_the_artifact_is_kept(emulator, invoke):
+    names = {"PARAMETER": "/app/key", "OTHER": "/var/task/absent"}
+    given = invoke(function(emulator, PROBE, Environment={"Variables": names | {"HERE": "/var/task"}}))["env"]
+    assert given.items() >= names.items()
+    assert given["HERE"] != "/var/task" and given["HERE"].endswith("/var/task")
+
+
+def test_a_process_has_a_port_that_neither_the_system_nor_another_emulator_gives_away(emulator, invoke):
+    port = int(invoke(function(emulator, PROBE))["env"]["CORELIFT_PORT"])
+    assert port < 32768
+    with socket.socket(type=socket.SOCK_DGRAM) as claim, pytest.raises(OSError, match="in use"):
+        claim.bind(("127.0.0.1", port))
 
 
 def test_a_role_that_may_not_log_leaves_no_logs(emulator, invoke):

@@ -10,7 +10,7 @@ use serde_json::json;
 use tempfile::TempDir;
 
 use super::Image;
-use super::process::Launch;
+use super::process::{Launch, OfferedPort};
 use crate::hint::problem;
 
 /// `image` is absent when the engine has to pull `uri` itself.
@@ -19,7 +19,7 @@ pub fn launch(
     image: Option<&Image>,
     environment: BTreeMap<String, String>,
     scratch: TempDir,
-    port: u16,
+    port: OfferedPort,
 ) -> Result<Launch> {
     let engine = engine(uri)?;
     let reference = match image {

@@ -10,7 +10,7 @@ use tempfile::TempDir;
 
 use super::interpreter::Interpreter;
 use super::native::{self, Machine};
-use super::process::{Launch, OTHER_PORT_FILE, free_port};
+use super::process::{Launch, OTHER_PORT_FILE, OfferedPort};
 use super::{Image, Program, container, unpack};
 use crate::hint::problem;
 
@@ -43,8 +43,8 @@ struct StartCommand {
 /// Blocks while it unpacks.
 pub fn prepare(program: &Program, mut environment: Environment, cache: &Path) -> Result<Launch> {
     let scratch = tempfile::Builder::new().prefix("corelift-run-").tempdir()?;
-    let port = free_port()?;
-    environment.insert("PORT".into(), port.to_string());
+    let port = OfferedPort::claim()?;
+    environment.insert("PORT".into(), port.number.to_string());
     environment.insert("HOST".into(), "127.0.0.1".into());
     let root = scratch.path();
     let entry = match program {
@@ -148,7 +148,7 @@ fn on_host(
     environment: &Environment,
     cache: &Path,
     scratch: TempDir,
-    port: u16,
+    port: OfferedPort,
 ) -> Result<Launch> {
     let root = scratch.path();
     let program = entry.interpreter.find(cache)?;
@@ -194,7 +194,7 @@ fn on_host(
             ("TZ", "UTC"),
         ])
         .env("PATH", std::env::join_paths(path)?)
-        .env("CORELIFT_PORT", port.to_string())
+        .env("CORELIFT_PORT", port.number.to_string())
         .env("CORELIFT_OTHER_PORT_FILE", root.join(OTHER_PORT_FILE))
         .env_remove("PYTHONDONTWRITEBYTECODE");
     let cleanup = vec!["rm".into(), "-rf".into(), root.into()];
@@ -211,14 +211,16 @@ fn inside(root: &Path, absolute: &str) -> PathBuf {
     root.join(absolute.trim_start_matches('/'))
 }
 
-/// Rewrites a path, or a list of paths, that lies in the artifact's folders. Other text is kept.
+/// Rewrites a path, or a list of paths, that leads to the artifact's files. Other text is kept, such
+/// as `/app/key`, the name of a parameter.
 fn mapped(root: &Path, text: &str) -> String {
     let is_ours = |part: &str| {
         MAPPED_FOLDERS
             .iter()
             .any(|folder| Path::new(part).starts_with(folder))
     };
-    if !text.split(':').all(is_ours) {
+    let exists = |part: &str| inside(root, part).exists();
+    if !(text.split(':').all(is_ours) && text.split(':').any(exists)) {
         return text.to_owned();
     }
     let paths = std::env::join_paths(text.split(':').map(|part| inside(root, part)));

@@ -2,7 +2,8 @@
 
 use std::collections::VecDeque;
 use std::ffi::OsString;
-use std::net::{Ipv4Addr, TcpListener};
+use std::net::{Ipv4Addr, TcpListener, UdpSocket};
+use std::ops::Range;
 use std::process::Stdio;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -18,6 +19,9 @@ use tokio_util::sync::CancellationToken;
 
 use crate::platform::ProcessGroup;
 
+/// Below the ports that systems hand out, so none is given away while a program starts.
+const OFFERED_PORTS: Range<u16> = 10_240..20_000;
+const PORTS_TRIED: usize = 100;
 static CONTRACT_PORT_WAS_OURS: AtomicBool = AtomicBool::new(false);
 const REMOVAL_PATIENCE: Duration = Duration::from_secs(15);
 /// How long a program that has taken another protocol's port has to take its own as well.
@@ -53,8 +57,7 @@ pub struct Launch {
     /// Undoes what killing the command leaves behind.
     pub cleanup: Vec<OsString>,
     pub scratch: TempDir,
-    /// The port offered in `PORT`.
-    pub port: u16,
+    pub port: OfferedPort,
     /// Whether the program may take the contract's port instead.
     pub may_ignore_port: bool,
 }
@@ -80,12 +83,27 @@ pub struct Process {
     contract: Contract,
     shared: Arc<Shared>,
     _scratch: TempDir,
+    _offered: OfferedPort,
 }
 
-pub fn free_port() -> Result<u16> {
-    Ok(TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?
-        .local_addr()?
-        .port())
+/// The port in a program's `PORT`. Were two offered the same, one would answer for both.
+pub struct OfferedPort {
+    pub number: u16,
+    /// The UDP port of that number. It keeps every emulator on this machine from offering the
+    /// number again, and leaves the TCP port to the program.
+    _claim: UdpSocket,
+}
+
+impl OfferedPort {
+    pub fn claim() -> Result<Self> {
+        let claim = |number| {
+            let _claim = UdpSocket::bind((Ipv4Addr::LOCALHOST, number)).ok()?;
+            is_free(number).then_some(Self { number, _claim })
+        };
+        let numbers = std::iter::repeat_with(|| fastrand::u16(OFFERED_PORTS));
+        let found = numbers.take(PORTS_TRIED).find_map(claim);
+        found.with_context(|| format!("found no free port in {OFFERED_PORTS:?} on 127.0.0.1"))
+    }
 }
 
 fn is_free(port: u16) -> bool {
@@ -148,10 +166,11 @@ impl Process {
             tokio::time::sleep(OTHER_PORT_PATIENCE).await;
         };
         let mut process = Self {
-            port: launch.port,
+            port: launch.port.number,
             contract,
             shared: shared.clone(),
             _scratch: launch.scratch,
+            _offered: launch.port,
         };
         let healthy = async {
             while process.ping().await.is_none() {
