@@ -20,6 +20,14 @@ pub fn recognise(text: &str) -> Result<&RawValue, Problem> {
     })
 }
 
+/// Whether a comment is what [`recognise`] stopped at. YAML would read it as a part of the next key.
+pub fn starts_comment(text: &str, at: Position) -> bool {
+    let line = text.lines().nth(at.line - 1).unwrap_or_default();
+    // serde_json counts a column in bytes.
+    let rest = line.get(at.column - 1..).unwrap_or_default();
+    rest.starts_with("//") || rest.starts_with("/*")
+}
+
 /// `root` is what [`recognise`] gave for `text`.
 pub fn parse(text: &str, root: &RawValue) -> Result<(Node, Vec<Problem>), Problem> {
     let mut reader = Reader {

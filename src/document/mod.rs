@@ -43,6 +43,12 @@ pub fn parse(text: &str) -> Result<(Node, Vec<Problem>), Problem> {
     refuse_undecodable(text)?;
     match json::recognise(text) {
         Ok(root) => json::parse(text, root),
+        Err(as_json) if json::starts_comment(text, as_json.at) => Err(Problem::new(
+            as_json.at,
+            "",
+            "JSON has no comments",
+            "remove this one",
+        )),
         Err(as_json) => yaml::parse(text).map_err(|as_yaml| {
             let opening = |it: char| it.is_whitespace() || "[{".contains(it);
             let looks_like_json = text.trim_start().starts_with(['[', '{'])
@@ -118,6 +124,9 @@ mod tests {
             ("```yaml\na: 1\nb: 2\n```\n", "Markdown fence", 1),
             ("a: 1\nb:\u{a0}2\nc: 3\n", "no-break space", 2),
             ("a:\n\tb: 1\n", "tab", 2),
+            ("// exported\n[1]", "no comments", 1),
+            ("{\"é\": 1, /* or 2 */\n\"b\": 2}", "no comments", 1),
+            ("{\"a\": 1,\n // or 2\n \"b\": 2}", "no comments", 2),
         ] {
             let problem = parse(text).unwrap_err();
             assert!(problem.message.contains(cause), "{problem:?}");
