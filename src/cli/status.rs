@@ -45,27 +45,7 @@ pub async fn run(app: &App) -> Result<()> {
     if let Some(holder) = &status.lock {
         out.text(format!("\nLocked by {holder}"))?;
     }
-    out.text(
-        match status
-            .resources
-            .iter()
-            .filter(|it| !it.is_well())
-            .map(|it| &it.id)
-            .join(", ")
-        {
-            none if none.is_empty() => format!(
-                "\nAll {} resources are ready and as deployed.",
-                status.resources.len()
-            ),
-            ids if status.resources.iter().any(|it| it.health == "unreadable") => format!(
-                "\nNot known to be as deployed: {ids}. A deploy needs to read every resource."
-            ),
-            ids => format!(
-                "\nNot as deployed: {ids}. `corelift deploy{}` repairs that.",
-                session.project.flags()
-            ),
-        },
-    )?;
+    out.text(verdict(&status.resources, &session.project.flags()))?;
     if let Some(release) = &status.release {
         out.text(describe(release, &session.project.flags()))?;
     }
@@ -76,6 +56,19 @@ pub async fn run(app: &App) -> Result<()> {
     report["account"] = json!(session.place().account);
     report["region"] = json!(session.place().region);
     out.json(report)
+}
+
+fn verdict(resources: &[Resource], flags: &str) -> String {
+    let unwell = resources.iter().filter(|it| !it.is_well());
+    let ids = unwell.map(|it| &it.id).join(", ");
+    if ids.is_empty() {
+        let count = resources.len();
+        format!("\nAll {count} resources are ready and as deployed.")
+    } else if resources.iter().any(|it| it.health == "unreadable") {
+        format!("\nNot known to be as deployed: {ids}. A deploy needs to read every resource.")
+    } else {
+        format!("\nNot as deployed: {ids}. `corelift deploy{flags}` repairs that.")
+    }
 }
 
 fn describe(release: &LiveRelease, flags: &str) -> String {

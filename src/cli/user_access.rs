@@ -72,11 +72,16 @@ pub async fn reset(app: &App, deployed: &Deployed, email: &str) -> Result<()> {
             "Ended the password of {email}, and mailed a code with which to choose another"
         ))?;
     }
-    if app.global.local {
-        app.out.note(
-            "No mail leaves this machine: read it at /_emulator/mail while `corelift dev` runs.",
-        );
-    }
+    note_local_mail(app);
     app.out
         .json(json!({"email": email, "sent": if invited { "invitation" } else { "code" }}))
+}
+
+pub fn note_local_mail(app: &App) {
+    if app.global.local {
+        app.out.note(
+            "No mail leaves this machine: read it at /_emulator/mail while `corelift dev` runs. \
+             `users add` sends none if CORELIFT_PASSWORD is set.",
+        );
+    }
 }

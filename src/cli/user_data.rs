@@ -9,6 +9,7 @@ use serde_json::json;
 use super::app::App;
 use super::prompt::Consent;
 use super::view::FORMAT_VERSION;
+use super::view::failure::{self, Reported};
 use crate::deploy::Deployed;
 
 pub async fn set_enabled(app: &App, deployed: &Deployed, email: &str, enabled: bool) -> Result<()> {
@@ -27,10 +28,21 @@ pub async fn export(app: &App, deployed: &Deployed, email: &str) -> Result<()> {
         json!(email),
         json!(person.accounts)
     ))?;
-    write_list(app, "threads", person.threads()).await?;
-    write_list(app, "memory_events", person.memory_events()).await?;
-    write_list(app, "memory_records", person.memory_records()).await?;
-    app.out.result("}")
+    let lists = async {
+        write_list(app, "threads", person.threads()).await?;
+        write_list(app, "memory_events", person.memory_events()).await?;
+        write_list(app, "memory_records", person.memory_records()).await
+    };
+    match lists.await {
+        Ok(()) => app.out.result("}"),
+        Err(error) if app.out.is_json() => {
+            let described = failure::describe(&error);
+            app.out.result(format!("],\n\"error\":{described}}}"))?;
+            Err(Reported::already(error))
+        }
+        // Left open, so that no program takes it for a whole export.
+        Err(error) => Err(error),
+    }
 }
 
 pub async fn remove(app: &App, deployed: &Deployed, email: &str, yes: bool) -> Result<()> {

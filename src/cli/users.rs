@@ -6,6 +6,7 @@ use serde_json::json;
 use super::app::App;
 use super::view::columns;
 use super::{prompt, user_access, user_data};
+use crate::deploy::Deployed;
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Action {
@@ -78,45 +79,51 @@ pub async fn run(app: &App, action: Action) -> Result<()> {
     match action {
         Action::Groups(args) => user_access::groups(app, &deployed, args).await,
         Action::Reset { email } => user_access::reset(app, &deployed, &email).await,
-        Action::Add { email, groups } => {
-            deployed.check_groups(&groups).await?;
-            let password = prompt::given_password();
-            let is_new = deployed.add_user(&email, password.as_deref()).await?;
-            app.out.text(match (is_new, password) {
-                (true, Some(_)) => format!("Added {email}"),
-                (false, Some(_)) => format!("Set the password of {email}"),
-                (true, None) if app.global.local => format!("Invited {email}. No mail leaves this machine: run this again with CORELIFT_PASSWORD set"),
-                (true, None) => format!("Invited {email}"),
-                (false, None) => format!("{email} is already a user"),
-            })?;
-            if !groups.is_empty() {
-                deployed.change_groups(&email, &groups, &[]).await?;
-                app.out
-                    .text(format!("Put {email} in {}", groups.join(", ")))?;
-            }
-            app.out.json(json!({"email": email, "created": is_new}))
-        }
-        Action::List => {
-            let users = deployed.users().await?;
-            let rows = users.iter().map(|user| {
-                let status = if user.enabled {
-                    &user.status
-                } else {
-                    "DISABLED"
-                };
-                [user.email.clone(), status.to_owned(), user.created.clone()]
-            });
-            if users.is_empty() {
-                app.out
-                    .note("No users yet; `corelift users add EMAIL` adds one.")
-            } else {
-                app.out.text(columns(rows))?
-            }
-            app.out.json(json!({"users": users}))
-        }
+        Action::Add { email, groups } => add(app, &deployed, &email, &groups).await,
+        Action::List => list(app, &deployed).await,
         Action::Disable { email } => user_data::set_enabled(app, &deployed, &email, false).await,
         Action::Enable { email } => user_data::set_enabled(app, &deployed, &email, true).await,
         Action::Export { email } => user_data::export(app, &deployed, &email).await,
         Action::Remove { email, yes } => user_data::remove(app, &deployed, &email, yes).await,
     }
+}
+
+async fn add(app: &App, deployed: &Deployed, email: &str, groups: &[String]) -> Result<()> {
+    deployed.check_groups(groups).await?;
+    let password = prompt::given_password();
+    let is_new = deployed.add_user(email, password.as_deref()).await?;
+    app.out.text(match (is_new, &password) {
+        (true, Some(_)) => format!("Added {email}"),
+        (false, Some(_)) => format!("Set the password of {email}"),
+        (true, None) => format!("Invited {email}"),
+        (false, None) => format!("{email} is already a user"),
+    })?;
+    if is_new && password.is_none() {
+        user_access::note_local_mail(app);
+    }
+    if !groups.is_empty() {
+        deployed.change_groups(email, groups, &[]).await?;
+        app.out
+            .text(format!("Put {email} in {}", groups.join(", ")))?;
+    }
+    app.out.json(json!({"email": email, "created": is_new}))
+}
+
+async fn list(app: &App, deployed: &Deployed) -> Result<()> {
+    let users = deployed.users().await?;
+    let rows = users.iter().map(|user| {
+        let status = if user.enabled {
+            &user.status
+        } else {
+            "DISABLED"
+        };
+        [user.email.clone(), status.to_owned(), user.created.clone()]
+    });
+    if users.is_empty() {
+        app.out
+            .note("No users yet; `corelift users add EMAIL` adds one.");
+    } else {
+        app.out.text(columns(rows))?;
+    }
+    app.out.json(json!({"users": users}))
 }

@@ -6,9 +6,11 @@ use serde_json::json;
 use super::app::App;
 use crate::config::Paths;
 use crate::deploy::{Intent, Proposal, Selection};
+use crate::operate::checks::Suite;
 
 pub async fn run(app: &App) -> Result<()> {
     let project = app.project(Paths::Needed)?;
+    Suite::of_release(&project.loaded)?;
     let Proposal {
         project,
         sources,

@@ -1,16 +1,14 @@
-//! Users' groups, and getting a user in who has lost their password or invitation.
+//! Users' groups.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use itertools::Itertools;
 
-use crate::aws::calls::{self, UserSummary};
+use super::users::EXTERNAL;
+use crate::aws::calls;
 use crate::deploy::Deployed;
 use crate::hint::problem;
-
-pub(super) const EXTERNAL: &str = "EXTERNAL_PROVIDER";
-pub(super) const UNCONFIRMED: &str = "UNCONFIRMED";
 
 impl Deployed {
     /// Refuses a name that is not one of the pool's groups.
@@ -80,38 +78,5 @@ impl Deployed {
             ));
         }
         Ok(groups)
-    }
-
-    /// Says whether it sent an invitation, as against a code with which to choose a new password.
-    pub async fn reset_user(&self, email: &str) -> Result<bool> {
-        let (aws, pool_id) = (&self.session.aws, self.output("user_pool_id")?);
-        let accounts = self.accounts_of(email).await?;
-        let Some(user) = accounts.iter().find(|account| account.status != EXTERNAL) else {
-            return Err(problem(
-                format!("{email} signs in through an identity provider, and has no password here"),
-                "reset it at that provider",
-            ));
-        };
-        match user.status.as_str() {
-            "FORCE_CHANGE_PASSWORD" => calls::invite_again(aws, pool_id, email)
-                .await
-                .map(|()| true),
-            UNCONFIRMED => self.add_user(email, None).await,
-            _ => calls::reset_password(aws, pool_id, &user.username)
-                .await
-                .map(|()| false),
-        }
-    }
-
-    async fn accounts_of(&self, email: &str) -> Result<Vec<UserSummary>> {
-        let accounts =
-            calls::find_users(&self.session.aws, self.output("user_pool_id")?, email).await?;
-        if accounts.is_empty() {
-            return Err(problem(
-                format!("there is no user {email}"),
-                "`corelift users list` shows who there is",
-            ));
-        }
-        Ok(accounts)
     }
 }

@@ -12,7 +12,6 @@ use serde_json::Value;
 use crate::aws::calls::{self, Conversations, Head, UserMemory, UserSummary};
 use crate::aws::scaled;
 use crate::deploy::Deployed;
-use crate::hint::problem;
 use crate::stack::{WorkloadId, address};
 
 /// How long after an event Memory may still extract a record from it.
@@ -64,13 +63,7 @@ impl Deployed {
                 (Vec::new(), vec![operator.to_owned()])
             }
             Some(email) => {
-                let accounts = calls::find_users(cx, self.output("user_pool_id")?, email).await?;
-                if accounts.is_empty() {
-                    return Err(problem(
-                        format!("there is no user {email}"),
-                        "`corelift users list` shows who there is",
-                    ));
-                }
+                let accounts = self.accounts_of(email).await?;
                 let ids = accounts.iter().map(|it| it.sub.clone()).collect();
                 (accounts, ids)
             }

@@ -16,7 +16,8 @@ PASSWORD = "Correct-horse-7"
 @pytest.fixture(scope="module")
 def project(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("checked"), None)
-    project.run("init", ".")
+    # Its secrets then start with /app, as the paths in its image do.
+    project.run("init", ".", "--name", "app")
     config = yaml.safe_load((project.folder / "config.yaml").read_text())
     project.configure(config | {"frontend": {"enabled": False}, "limits": {"concurrent_runs": 2}})
     agent = project.folder / "agent/agent.py"
@@ -116,6 +117,12 @@ def test_a_mistake_in_a_check_is_named_before_anything_runs(tmp_path, text, caus
     (tmp_path / "checks").mkdir()
     (tmp_path / "checks/a.yml").write_text(text)
     assert cause in project.refusal("test")
+
+
+def test_validate_reads_the_checks_of_the_gate(tmp_path):
+    project = Project(tmp_path, {"stack_name_base": "shop", "release": {"checks": ["mine.yaml"]}})
+    write(project, {"greets": []})
+    assert "has no turns" in project.refusal("validate")
 
 
 @pytest.mark.slow

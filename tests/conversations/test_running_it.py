@@ -87,6 +87,20 @@ def test_an_operator_reads_and_exports_what_a_user_has(stack, customer, thread):
     assert [record["text"] for record in export["memory_records"]] == ["My cat is Tom"]
 
 
+def test_an_export_that_breaks_off_cannot_pass_for_a_whole_one(stack, customer, thread):
+    customer.run(thread)
+    stack.emulator.faults({"fault": "access_denied", "operation": "ListSessions"})
+    try:
+        plain = stack.project.run("users", "export", customer.email, check=False)
+        report = stack.project.json("users", "export", customer.email, check=False)
+    finally:
+        stack.emulator.faults()
+    assert plain.returncode == 1
+    with pytest.raises(json.JSONDecodeError):
+        json.loads(plain.stdout)
+    assert len(report["threads"]) == 1 and "ListSessions" in str(report["error"])
+
+
 def test_a_removal_that_fails_at_each_step_finishes_and_leaves_nothing(stack, customer, bob, thread):
     for user in (customer, bob):
         user.run(thread)
