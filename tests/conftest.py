@@ -20,3 +20,12 @@ if not os.environ.get("CORELIFT_BIN"):
 
 pytest.register_assert_rewrite("support")
 pytest_plugins = ["support.emulator"]
+
+# A worker takes a whole file. Those in these folders take minutes, and would leave the other worker
+# idle if they came last, as xdist's own order has them: it goes by a file's number of tests.
+LONGEST_FIRST = ["recovery", "releases", "outside", "backends", "browser", "agents", "dev", "changes"]
+
+
+def pytest_collection_modifyitems(items):
+    rank = {folder: number for number, folder in enumerate(LONGEST_FIRST)}
+    items.sort(key=lambda item: rank.get(item.path.parent.name, len(rank)))

@@ -1,7 +1,7 @@
 """`network_mode: VPC`."""
 
 from aws.stack import Stack, failure
-from recovery.crashes import steady_port
+from support.dev import free_port
 from support.emulator import Emulator
 
 
@@ -64,7 +64,7 @@ def test_destroy_explains_network_interfaces_that_aws_releases_late(deployed):
 
 
 def test_a_move_leaves_the_old_group_pending_until_aws_releases_its_interfaces(tmp_path):
-    cloud = {"data_dir": tmp_path / "cloud", "port": steady_port()}
+    cloud = {"data_dir": tmp_path / "cloud", "port": free_port()}
     with Emulator(**cloud) as emulator:
         stack = Stack(tmp_path / "project", emulator)
         stack.deploy()

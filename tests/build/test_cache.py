@@ -3,7 +3,6 @@
 import os
 import signal
 import subprocess
-import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -11,7 +10,7 @@ import httpx
 import pytest
 
 from support.artifacts import SERVER, DeployedImage, deployed_zip, write
-from support.emulator import Emulator
+from support.emulator import Emulator, eventually
 
 PAGE = "mkdir dist && echo done > dist/index.html"
 
@@ -20,13 +19,6 @@ def with_site(project, command):
     write(project.folder / "site", {"a.txt": ""})
     project.configure(frontend={"enabled": True, "source": "site", "build_command": command})
     return project
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
 
 
 def is_running(pid):
@@ -55,11 +47,11 @@ def test_a_stopped_build_leaves_no_process_and_a_sound_cache(bench, tmp_path, st
     project = with_site(bench(), f"{PAGE}; {hang_once}")
     with ThreadPoolExecutor() as pool:
         running = pool.submit(project.run, "deploy", "--yes", "--no-verify", check=False)
-        wait_until(lambda: running.done() or (pids.exists() and pids.read_text()))
+        eventually(lambda: running.done() or (pids.exists() and pids.read_text()))
         corelift, sleeper = map(int, pids.read_text().split())
         os.kill(corelift, stop)
         assert running.result().returncode == (130 if stop == signal.SIGINT else -stop)
-    wait_until(lambda: not is_running(sleeper))
+    eventually(lambda: not is_running(sleeper))
     project.run("unlock", "--yes")
     project.deploy()
     assert httpx.get(project.project.outputs()["app_url"] + "/").text == "done\n"
@@ -119,4 +111,4 @@ def test_swapping_back_builds_nothing(bench):
 
 def test_a_program_that_a_build_leaves_running_is_ended(bench, tmp_path):
     with_site(bench(), f"sleep 300 & echo $! > '{tmp_path}/pid'; {PAGE}").deploy()
-    wait_until(lambda: not is_running(int((tmp_path / "pid").read_text())))
+    eventually(lambda: not is_running(int((tmp_path / "pid").read_text())))

@@ -5,7 +5,6 @@ import hashlib
 import io
 import json
 import os
-import socket
 import subprocess
 import tarfile
 import time
@@ -23,6 +22,7 @@ from support.artifacts import (
     runtime,
     write,
 )
+from support.dev import free_port
 from support.emulator import ACCOUNT, Emulator
 
 FILES = {"agent.py": SERVER, "requirements.txt": "native==1.0\nplain==1.0\n", f"{'long/' * 30}é.txt": "text"}
@@ -98,8 +98,7 @@ def copy_to_ecr(registry, name, tag, ecr, repository):
 @pytest.fixture(scope="module")
 def registry(tmp_path_factory):
     folder = tmp_path_factory.mktemp("registry")
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        host = f"127.0.0.1:{free.getsockname()[1]}"
+    host = f"127.0.0.1:{free_port()}"
     settings = {
         "version": 0.1,
         "storage": {"inmemory": {}},

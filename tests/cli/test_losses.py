@@ -28,13 +28,13 @@ def test_a_shorter_retention_and_a_new_url_are_guarded(deployed, emulator):
 
 
 def test_a_vanished_table_is_not_quietly_made_anew(deployed, emulator):
-    dynamodb, quick = emulator.client("dynamodb"), {"CORELIFT_TIMEOUT_SCALE": "0.02"}
+    dynamodb = emulator.client("dynamodb")
     dynamodb.delete_table(TableName=dynamodb.list_tables()["TableNames"][0])
     deployed.edit("site/index.html")
-    deployed.deploy("--skip-backend", check=False, env=quick)
-    said = deployed.refusal("deploy", "--yes", env=quick)
+    deployed.deploy("--skip-backend", check=False)
+    said = deployed.refusal("deploy", "--yes")
     assert "every conversation" in said and "deleted outside corelift" in said
-    deployed.deploy("--allow-data-loss", env=quick)
+    deployed.deploy("--allow-data-loss")
     assert deployed.changes() == {}
 
 
@@ -44,12 +44,12 @@ def test_what_an_interrupted_destroy_removed_has_not_vanished(deployed, emulator
         {"fault": "access_denied", "operation": "PutObject", "after": 2},
         {"fault": "access_denied", "operation": "DeleteRole"},
     )
-    quick = {"CORELIFT_TIMEOUT_SCALE": "0.02", "CORELIFT_LOCK_LEASE_SECONDS": "3600"}
-    deployed.refusal("destroy", "--yes", env=quick)
+    no_renewal = {"CORELIFT_LOCK_LEASE_SECONDS": "3600"}
+    deployed.refusal("destroy", "--yes", env=no_renewal)
     emulator.faults()
     assert "memory" in deployed.state()["resources"]
     assert emulator.client("bedrock-agentcore-control").list_memories()["memories"] == []
-    deployed.deploy(env=quick)
+    deployed.deploy()
 
 
 def test_a_failed_strategy_is_made_again_only_on_request(deployed, emulator):

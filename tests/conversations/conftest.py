@@ -4,12 +4,13 @@ import pytest
 
 from support.agui import official_client  # noqa: F401
 from support.bridge import PuppetStack, sign_up
-from support.emulator import Emulator
+from support.emulator import SHORT_PAUSES, Emulator
 
 
 @pytest.fixture(scope="session")
 def stack(tmp_path_factory):
     with Emulator() as emulator:
+        emulator.env |= SHORT_PAUSES
         yield PuppetStack(tmp_path_factory.mktemp("puppet"), emulator)
 
 

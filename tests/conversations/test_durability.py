@@ -5,7 +5,7 @@ import json
 import random
 import time
 from concurrent.futures import ThreadPoolExecutor
-from itertools import islice
+from itertools import count, islice
 
 import pytest
 
@@ -92,9 +92,11 @@ def test_a_killed_bridge_does_not_block_its_thread(stack, ada, thread, gate, off
     assert contents(ada.messages(thread)) == ["hi", "Once", "hi", "Hello."]
 
 
-def test_an_agent_that_dies_ends_the_run_with_its_message_closed(ada, thread):
-    frames = ada.run(thread, [*FIRST_HALF, {"sleep": 0.1}, {"die": True}])
-    assert types(frames)[-2:] == ["TEXT_MESSAGE_END", "RUN_ERROR"]
+def test_an_agent_that_dies_ends_the_run_with_its_message_closed(ada, thread, gate):
+    with ada.stream("run", run_input(thread, [*FIRST_HALF, gate.step, {"die": True}])) as frames:
+        list(islice(frames, 3))
+        gate.open()
+        assert types(frames) == ["TEXT_MESSAGE_END", "RUN_ERROR"]
     assert types(ada.run(thread))[-1] == "RUN_FINISHED"
 
 
@@ -102,13 +104,19 @@ def test_a_run_is_closed_before_the_lambda_times_out(stack, ada, thread, gate):
     functions, bridge = stack.functions, {"FunctionName": stack.function}
     timeout = functions.get_function_configuration(**bridge)["Timeout"]
     live = functions.get_alias(**bridge, Name="live")["FunctionVersion"]
+
+    def cut_in_mid_message():
+        """The run has one second, in which a busy machine may not get to the message."""
+        frames = ada.run(thread, [*FIRST_HALF, gate.step])
+        return "TEXT_MESSAGE_START" in types(frames) and frames
+
     ada.run(thread)
     functions.update_function_configuration(**bridge, Timeout=6)
     # Users get the version behind the alias, which keeps the timeout that it was published with.
     hasty = functions.publish_version(**bridge)["Version"]
     functions.update_alias(**bridge, Name="live", FunctionVersion=hasty)
     try:
-        frames = ada.run(thread, [*FIRST_HALF, gate.step])
+        frames = eventually(cut_in_mid_message)
     finally:
         functions.update_alias(**bridge, Name="live", FunctionVersion=live)
         functions.update_function_configuration(**bridge, Timeout=timeout)
@@ -168,18 +176,17 @@ def break_writes(stack):
 
 @pytest.mark.parametrize("fault", ["throttle", pytest.param("lose_reply", marks=pytest.mark.slow)])
 def test_a_write_that_is_throttled_or_unanswered_is_retried(stack, ada, thread, break_writes, fault):
-    def writes_of_a_run(**position):
+    # A slow run makes more writes, so this goes on until a run has none at that position.
+    for position in count():
+        stack.emulator.faults()
         ada.request("DELETE", f"/threads/{thread}")
-        before = stack.writes()
-        if position:
-            break_writes(fault, times=2, **position)
+        break_writes(fault, times=2, after=position)
         assert types(ada.run(thread))[-1] == "RUN_FINISHED"
         assert contents(ada.messages(thread)) == ["hi", "Hello."]
-        return stack.writes() - before
-
-    least = min(writes_of_a_run() for _ in range(2))
-    for position in range(least):
-        assert writes_of_a_run(after=position) > least
+        (rule,) = stack.emulator.http.get("/_emulator/faults").json()["rules"]
+        if not rule["struck"]:
+            break
+    assert position >= 3
 
 
 def test_a_write_that_fails_is_reported(stack, ada, thread, break_writes):

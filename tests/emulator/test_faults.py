@@ -62,10 +62,17 @@ def test_credentials_can_expire_midway(emulator):
 
 def test_a_stale_read_misses_the_last_write_for_a_moment(emulator):
     emulator.faults({"fault": "stale_read"})
-    put(emulator, "/a")
-    put(emulator, "/b")
-    assert parameters(emulator) == ["/a"]
-    eventually(lambda: parameters(emulator) == ["/a", "/b"])
+    names = ["/0"]
+    put(emulator, names[0])
+
+    def misses_only_the_last():
+        """On a busy machine the moment can pass before the read."""
+        names.append(f"/{len(names)}")
+        put(emulator, names[-1])
+        return parameters(emulator) == names[:-1]
+
+    eventually(misses_only_the_last)
+    eventually(lambda: parameters(emulator) == names)
 
 
 def test_short_pages_hold_one_item_and_lose_none(emulator):
@@ -77,12 +84,13 @@ def test_short_pages_hold_one_item_and_lose_none(emulator):
 
 
 def test_a_late_role_shows_in_iam_before_other_services_know_it(emulator):
-    emulator.faults({"fault": "late_role", "seconds": 1.5})
-    emulator.client("sts")
+    emulator.faults({"fault": "late_role", "seconds": 3600})
     role = emulator.role("worker", ACCOUNT)
     assert emulator.client("iam").get_role(RoleName="worker")["Role"]["Arn"] == role
     assert refusal(lambda: emulator.assume(role)).code == "AccessDenied"
-    eventually(lambda: emulator.assume(role))
+    emulator.faults({"fault": "late_role", "seconds": 0.2})
+    sooner = emulator.role("sooner", ACCOUNT)
+    eventually(lambda: emulator.assume(sooner))
 
 
 def test_a_resource_can_end_in_a_failed_state(emulator):

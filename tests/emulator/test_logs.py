@@ -7,6 +7,7 @@ import pytest
 from support.emulator import refusal
 
 GROUP = {"logGroupName": "app"}
+START = 1000 * int(time.time() - 3600)
 
 
 @pytest.fixture
@@ -16,12 +17,10 @@ def logs(emulator):
 
 
 def write(logs, stream, messages):
-    """`messages` are by milliseconds after a start that all calls of a test share."""
-    start = 1000 * 3600 * int(time.time() // 3600 - 1)
+    """`messages` are by milliseconds after `START`."""
     logs.create_log_stream(**GROUP, logStreamName=stream)
-    events = [{"timestamp": start + offset, "message": text} for offset, text in messages.items()]
+    events = [{"timestamp": START + offset, "message": text} for offset, text in messages.items()]
     logs.put_log_events(**GROUP, logStreamName=stream, logEvents=events)
-    return start
 
 
 def found(logs, **arguments):
@@ -47,10 +46,10 @@ def test_tag_calls_want_the_arn_without_its_star(logs):
 
 
 def test_streams_are_merged_by_time_across_pages(logs):
-    start = write(logs, "one", {1: "a", 4: "d"})
+    write(logs, "one", {1: "a", 4: "d"})
     write(logs, "two", {2: "b", 3: "c"})
     assert found(logs, limit=3) == ["a", "b", "c", "d"]
-    assert found(logs, startTime=start + 2, endTime=start + 3) == ["b", "c"]
+    assert found(logs, startTime=START + 2, endTime=START + 3) == ["b", "c"]
 
 
 def test_filter_patterns(logs):

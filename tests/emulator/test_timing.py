@@ -73,7 +73,7 @@ def test_a_quota_allows_its_burst_in_each_account_and_region():
 def test_a_quota_refills():
     with Emulator(timing="aws", time_scale=0.5) as emulator:
         create = emulator.client("apigateway").create_rest_api
-        create(name="first")
-        refused = refusal(create, name="second")
+        # On a busy machine it can refill between two calls.
+        refused = refusal(lambda: [create(name="first") for _ in range(20)])
         assert (refused.code, refused.status) == ("TooManyRequestsException", 429)
         eventually(lambda: create(name="second"))

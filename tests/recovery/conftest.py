@@ -47,6 +47,8 @@ def start(stack, tmp_path):
             settings = {
                 "TMPDIR": str(tmp_path / machine),
                 "CORELIFT_LOCK_LEASE_SECONDS": str(lease),
+                # A run that a test holds in a wait must not give up.
+                "CORELIFT_TIMEOUT_SCALE": "1",
             }
             run = cleanup.enter_context(stack.project.start(*command, env=(env or {}) | settings))
             cleanup.callback(run.kill)

@@ -1,10 +1,8 @@
 """Kills a run at a chosen write, and tries both ways out from what it left."""
 
 import contextlib
-import os
 import shutil
 import signal
-import socket
 import threading
 from collections import Counter
 from pathlib import Path
@@ -12,6 +10,7 @@ from typing import NamedTuple
 
 from aws.stack import Stack
 from recovery.census import census
+from support.dev import free_port
 from support.emulator import Emulator
 from support.proxy import Proxy
 
@@ -35,19 +34,6 @@ def name_of(write):
     return f"{write.name} {key}" if key in ("state.json", "lock.json") else write.name
 
 
-def steady_port():
-    """A free one that the system does not hand to others while it is briefly unused.
-
-    Nor does a parallel worker take it then, as each has a range of its own.
-    """
-    first = 22000 + 100 * int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
-    for port in range(first, first + 100):
-        with contextlib.suppress(OSError), socket.socket() as probe:
-            probe.bind(("127.0.0.1", port))
-            return port
-    raise AssertionError("no free port")
-
-
 class Scenario:
     """One command, run again and again from the same start.
 
@@ -58,7 +44,7 @@ class Scenario:
     def __init__(self, folder: Path, name: str):
         self.command = DESTROY if name == "destroy" else DEPLOY
         self.folder, self.world = folder, folder / "world"
-        self.cloud = Emulator(data_dir=self.world / "cloud", port=steady_port())
+        self.cloud = Emulator(data_dir=self.world / "cloud", port=free_port())
         (self.world / "tmp").mkdir(parents=True)
         with self.cloud:
             self.stack = Stack(folder / "project", self.cloud)

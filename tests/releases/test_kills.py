@@ -4,8 +4,9 @@ import threading
 
 import pytest
 
-from recovery.crashes import copy, name_of, steady_port
+from recovery.crashes import copy, name_of
 from releases.app import everywhere, first_release
+from support.dev import free_port
 from support.emulator import Emulator
 from support.proxy import Proxy
 
@@ -19,7 +20,7 @@ class Sweep:
 
     def __init__(self, folder, command):
         self.command, self.folder, self.world = command, folder, folder / "world"
-        self.cloud = Emulator(data_dir=self.world / "cloud", port=steady_port())
+        self.cloud = Emulator(data_dir=self.world / "cloud", port=free_port())
         (self.world / "tmp").mkdir(parents=True)
         with self.cloud:
             self.app = first_release(folder / "project", self.cloud, "--no-verify")

@@ -36,7 +36,7 @@ def zipped(files):
 @contextmanager
 def refused(code, words=""):
     with pytest.raises(ClientError) as caught:
-        yield
+        yield caught
     error = caught.value.response["Error"]
     assert error["Code"] == code and words in error["Message"], error
 

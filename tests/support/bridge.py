@@ -114,6 +114,7 @@ class PuppetStack:
             "bridge": {"retention_days": 7, "keep_warm": True, "allowed_origins": ["https://app.example"]},
         }
         self.emulator, self.config = emulator, config
+        self._writes = self._counted_up_to = 0
         self.project = Project(folder, config, emulator)
         self.project.deploy("--no-verify")
         self.functions = emulator.client("lambda")
@@ -181,8 +182,11 @@ class PuppetStack:
         return [item for page in pages for item in page["Items"]]
 
     def writes(self):
-        writing = {"PutItem", "UpdateItem", "DeleteItem", "BatchWriteItem"}
-        return sum(request["operation"] in writing for request in self.emulator.requests())
+        """A running count of the table's writes, which goes on when the emulator's log drops old calls."""
+        for request in self.emulator.requests(self._counted_up_to):
+            self._writes += request["service"] == "dynamodb" and request["writes"]
+            self._counted_up_to = request["sequence"]
+        return self._writes
 
     def log(self):
         pages = self.emulator.client("logs").get_paginator("filter_log_events")

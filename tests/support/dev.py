@@ -1,5 +1,6 @@
 """A project that is quick to serve, and ways to watch `corelift dev` at work."""
 
+import contextlib
 import re
 import socket
 
@@ -52,8 +53,18 @@ def small_config(**backend):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """One that stays free while nothing listens on it.
+
+    It is below the ports that the system hands out, and apart from those that corelift picks. The UDP
+    port of that number is held until this process ends, which keeps parallel workers off it.
+    """
+    for port in range(22000, 23000):
+        with contextlib.suppress(OSError), socket.socket(type=socket.SOCK_DGRAM) as claim:
+            claim.bind(("127.0.0.1", port))
+            socket.create_server(("127.0.0.1", port)).close()
+            claim.detach()
+            return port
+    raise AssertionError("no free port")
 
 
 def answer(user, prompt="hi", thread="thread"):

@@ -21,6 +21,8 @@ from support import inventory
 ACCOUNT = "123456789012"
 REGION = "us-east-1"
 BINARY = os.environ.get("CORELIFT_BIN") or str(Path(__file__).parents[2] / "target/debug/corelift")
+# corelift gives AWS ten seconds to spread a permission or to show a log line, and the emulator needs none.
+SHORT_PAUSES = {"CORELIFT_TIMEOUT_SCALE": "0.05"}
 
 Json = dict[str, Any]
 T = TypeVar("T")
@@ -209,4 +211,5 @@ def eventually(check: Callable[[], T], seconds: float = 60) -> T:
 @pytest.fixture
 def emulator() -> Iterator[Emulator]:
     with Emulator() as running:
+        running.env |= SHORT_PAUSES
         yield running

@@ -17,6 +17,7 @@ from typing import Any, Self
 import httpx
 
 from support import inventory
+from support.dev import free_port
 from support.emulator import Emulator, Json, environment
 from support.wire import Exchange
 
@@ -41,8 +42,7 @@ def serve(name: str, folder: Path) -> Iterator[str]:
     uv = [sys.executable, "-m", "uv", "--quiet"]
     subprocess.run([*uv, "venv", "--allow-existing", FOLDER], check=True)
     subprocess.run([*uv, "pip", "install", "--python", FOLDER, *PACKAGES], check=True)
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = str(probe.getsockname()[1])
+    port = str(free_port())
     url = f"http://127.0.0.1:{port}"
     command = {"moto": ["moto_server", "--host", "127.0.0.1", "--port", port], "ministack": ["ministack"]}[
         name

@@ -1,10 +1,8 @@
 """One emulator for these tests. Each has an account of its own, and its replies are held to the models."""
 
 import itertools
-from contextlib import contextmanager
 
 import pytest
-from botocore.exceptions import ClientError
 
 from support import models
 from support.emulator import REGION, Emulator
@@ -38,19 +36,6 @@ def aws(cloud, proxy, account):
         service, region, account, url=proxy.url
     )
     assert [problem for problem in models.problems(proxy.exchanges) if " reply" in problem] == []
-
-
-@pytest.fixture
-def refused():
-    @contextmanager
-    def expect(code, text=""):
-        with pytest.raises(ClientError) as caught:
-            yield caught
-        error = caught.value.response["Error"]
-        assert error["Code"] == code, error
-        assert text in error["Message"], error
-
-    return expect
 
 
 @pytest.fixture

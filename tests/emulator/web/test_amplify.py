@@ -1,21 +1,13 @@
 """Amplify's apps, its manual deployments, and the sites that they publish."""
 
-import io
 import json
-import zipfile
 
 import pytest
 
+from support.agentcore import refused, zipped
+
 BAD = "BadRequestException"
 FILES = {"index.html": "home", "app.mjs": "code", "docs/index.html": "docs", "a b.css": "style"}
-
-
-def zipped(files):
-    archive = io.BytesIO()
-    with zipfile.ZipFile(archive, "w") as writer:
-        for name, text in files.items():
-            writer.writestr(name, text)
-    return archive.getvalue()
 
 
 class Site:
@@ -53,7 +45,7 @@ def site(cloud, amplify):
     return Site(cloud, amplify)
 
 
-def test_app_names_repeat_up_to_the_quota(amplify, pages, refused):
+def test_app_names_repeat_up_to_the_quota(amplify, pages):
     for _ in range(25):
         amplify.create_app(name="same")
     assert [len(page) for page in pages(amplify, "list_apps", "apps", None)] == [10, 10, 5]
@@ -61,7 +53,7 @@ def test_app_names_repeat_up_to_the_quota(amplify, pages, refused):
         amplify.create_app(name="same")
 
 
-def test_an_update_keeps_what_it_leaves_out_and_a_delete_takes_the_branches(amplify, site, refused):
+def test_an_update_keeps_what_it_leaves_out_and_a_delete_takes_the_branches(amplify, site):
     assert amplify.update_app(**site.app, name="new")["app"]["description"] == "kept"
     with refused(BAD, "already exists"):
         amplify.create_branch(**site.branch)
@@ -78,7 +70,7 @@ def test_an_update_keeps_what_it_leaves_out_and_a_delete_takes_the_branches(ampl
     assert site.get("/")[0] == 404
 
 
-def test_an_unfinished_job_blocks_the_next_until_it_is_stopped(amplify, site, refused):
+def test_an_unfinished_job_blocks_the_next_until_it_is_stopped(amplify, site):
     job = amplify.create_deployment(**site.branch)
     with refused(BAD, "not been uploaded"):
         amplify.start_deployment(**site.branch, jobId=job["jobId"])
@@ -133,7 +125,7 @@ def test_a_rewrite_takes_what_it_matches_even_from_a_file(site):
     assert (site.get("/app.mjs"), site.get("/gone.js")) == ((200, "code"), (200, "home"))
 
 
-def test_the_first_rule_that_matches_wins(site, refused):
+def test_the_first_rule_that_matches_wins(site):
     site.publish(zipped(FILES))
     site.rules(("/old/<year>/<*>", "/new/<*>/<year>", "301"), ("/old/<*>", "https://example.com/<*>", "302"))
     assert site.get("/old/2020/a/b?q=1") == (301, "/new/a/b/2020?q=1")
@@ -142,7 +134,7 @@ def test_the_first_rule_that_matches_wins(site, refused):
         site.rules(("/a", "/b", "418"))
 
 
-def test_custom_headers_follow_their_patterns_from_the_next_upload_on(amplify, site, refused):
+def test_custom_headers_follow_their_patterns_from_the_next_upload_on(amplify, site):
     site.publish(zipped(FILES))
     headers = "customHeaders:\n- pattern: '*.mjs'\n  headers:\n  - {key: Cache-Control, value: immutable}"
     amplify.update_app(**site.app, customHeaders=headers)

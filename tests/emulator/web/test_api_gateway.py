@@ -8,6 +8,8 @@ from pathlib import Path
 import httpx
 import pytest
 
+from support.agentcore import refused
+
 BAD = "BadRequestException"
 ORIGIN = "https://app.example"
 LAMBDA = "arn:aws:apigateway:us-east-1:lambda:path"
@@ -120,7 +122,7 @@ def bearer(token):
     return {"headers": {"authorization": f"Bearer {token}"}}
 
 
-def test_apis_are_edge_by_default_and_listed_in_pages_with_their_tags(gateway, pages, refused):
+def test_apis_are_edge_by_default_and_listed_in_pages_with_their_tags(gateway, pages):
     made = [gateway.create_rest_api(name="same", tags={"team": "a"}) for _ in range(26)]
     assert made[0]["endpointConfiguration"]["types"] == ["EDGE"]
     assert [len(page) for page in pages(gateway, "get_rest_apis", "items[].tags.team", None)] == [25, 1]
@@ -139,7 +141,7 @@ def test_apis_are_edge_by_default_and_listed_in_pages_with_their_tags(gateway, p
         gateway.get_rest_api(**id)
 
 
-def test_parts_that_api_gateway_would_refuse(api, functions, refused):
+def test_parts_that_api_gateway_would_refuse(api, functions):
     with refused("ConflictException"):
         api.resource("{proxy+}")
     with refused(BAD, "variable path part"):
@@ -175,7 +177,7 @@ def test_methods_are_listed_by_name_unless_embedded(api):
     assert api.client.get_integration(**api.proxy, httpMethod="ANY")["timeoutInMillis"] == 29_000
 
 
-def test_nothing_is_live_until_it_is_deployed(api, refused):
+def test_nothing_is_live_until_it_is_deployed(api):
     api.method()
     api.integrate()
     assert api.get("/a").json() == {"message": "Forbidden"}
@@ -222,7 +224,7 @@ def test_failures_behind_the_gateway(api, functions):
         assert api.get("/hang").status_code == status, changes
 
 
-def test_a_method_with_scopes_takes_only_the_pools_access_tokens(cloud, aws, api, refused):
+def test_a_method_with_scopes_takes_only_the_pools_access_tokens(cloud, aws, api):
     pool_arn, tokens = pool_with_tokens(aws("cognito-idp"))
     _, strangers = pool_with_tokens(aws("cognito-idp"))
     access = tokens["AccessToken"]

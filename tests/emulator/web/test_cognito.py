@@ -2,6 +2,7 @@
 
 import pytest
 
+from support.agentcore import refused
 from support.emulator import Emulator
 
 INVALID = "InvalidParameterException"
@@ -33,7 +34,7 @@ def pool(cognito):
     return {"UserPoolId": made["UserPool"]["Id"]}
 
 
-def test_an_update_resets_what_it_leaves_out_and_so_opens_sign_up(cognito, pool, refused):
+def test_an_update_resets_what_it_leaves_out_and_so_opens_sign_up(cognito, pool):
     client = cognito.create_user_pool_client(**pool, ClientName="web")["UserPoolClient"]
     with refused("NotAuthorizedException", "SignUp is not permitted"):
         cognito.sign_up(ClientId=client["ClientId"], Username="eve@example.com", Password="Passw0rd!")
@@ -47,7 +48,7 @@ def test_an_update_resets_what_it_leaves_out_and_so_opens_sign_up(cognito, pool,
     assert after["UserPoolTags"] == {"team": "a"}
 
 
-def test_a_pools_own_description_cannot_be_sent_back_as_it_is(cognito, pool, refused):
+def test_a_pools_own_description_cannot_be_sent_back_as_it_is(cognito, pool):
     now = cognito.describe_user_pool(**pool)["UserPool"]
     with refused(INVALID, "UnusedAccountValidityDays"):
         cognito.update_user_pool(
@@ -55,7 +56,7 @@ def test_a_pools_own_description_cannot_be_sent_back_as_it_is(cognito, pool, ref
         )
 
 
-def test_mfa_needs_a_second_factor_and_is_lost_by_an_update_without_it(cognito, pool, refused):
+def test_mfa_needs_a_second_factor_and_is_lost_by_an_update_without_it(cognito, pool):
     with refused(INVALID, "SMS configuration"):
         cognito.update_user_pool(**pool, MfaConfiguration="ON")
     totp = {"SoftwareTokenMfaConfiguration": {"Enabled": True}}
@@ -66,7 +67,7 @@ def test_mfa_needs_a_second_factor_and_is_lost_by_an_update_without_it(cognito, 
     assert cognito.get_user_pool_mfa_config(**pool)["MfaConfiguration"] == "OFF"
 
 
-def test_pool_names_repeat_and_lists_have_pages(aws, cognito, pages, refused):
+def test_pool_names_repeat_and_lists_have_pages(aws, cognito, pages):
     ids = {cognito.create_user_pool(PoolName="same")["UserPool"]["Id"] for _ in range(5)}
     listed = pages(cognito, "list_user_pools", "UserPools[].Id", 2)
     assert [len(page) for page in listed] == [2, 2, 1]
@@ -84,7 +85,7 @@ def test_tags_merge(cognito, pool):
     assert cognito.list_tags_for_resource(ResourceArn=arn)["Tags"] == {"team": "a", "c": "2"}
 
 
-def test_a_pool_goes_only_after_its_domain_and_its_protection(cognito, pool, account, refused):
+def test_a_pool_goes_only_after_its_domain_and_its_protection(cognito, pool, account):
     domain = {"Domain": f"app-{account}"}
     cognito.create_user_pool_domain(**pool, **domain)
     with refused(INVALID, "domain configured"):
@@ -102,7 +103,7 @@ def test_a_pool_goes_only_after_its_domain_and_its_protection(cognito, pool, acc
         cognito.describe_user_pool(**pool)
 
 
-def test_a_domain_is_unique_among_the_accounts_of_a_region(aws, cognito, pool, account, refused):
+def test_a_domain_is_unique_among_the_accounts_of_a_region(aws, cognito, pool, account):
     def claim(client, prefix):
         id = client.create_user_pool(PoolName="other")["UserPool"]["Id"]
         client.create_user_pool_domain(UserPoolId=id, Domain=prefix)
@@ -119,7 +120,7 @@ def test_a_domain_is_unique_among_the_accounts_of_a_region(aws, cognito, pool, a
             claim(cognito, illegal)
 
 
-def test_managed_login_needs_its_tier_and_one_style_for_each_client(cognito, pool, account, refused):
+def test_managed_login_needs_its_tier_and_one_style_for_each_client(cognito, pool, account):
     lite = cognito.create_user_pool(PoolName="lite", UserPoolTier="LITE")["UserPool"]["Id"]
     with refused("FeatureUnavailableInTierException"):
         cognito.create_user_pool_domain(UserPoolId=lite, Domain=f"lite-{account}", ManagedLoginVersion=2)
@@ -161,7 +162,7 @@ def test_managed_login_needs_its_tier_and_one_style_for_each_client(cognito, poo
         ),
     ],
 )
-def test_a_client_that_cognito_would_refuse(cognito, pool, refused, settings, code):
+def test_a_client_that_cognito_would_refuse(cognito, pool, settings, code):
     with refused(code):
         cognito.create_user_pool_client(**pool, ClientName="client", **settings)
     assert cognito.list_user_pool_clients(**pool)["UserPoolClients"] == []
@@ -181,7 +182,7 @@ def test_a_clients_update_keeps_only_its_name_and_secret(cognito, pool):
     ]
 
 
-def test_a_resource_servers_update_replaces_its_scopes(cognito, pool, refused):
+def test_a_resource_servers_update_replaces_its_scopes(cognito, pool):
     server = pool | {"Identifier": "api", "Name": "api"}
     cognito.create_resource_server(**server, Scopes=[{"ScopeName": "read", "ScopeDescription": "Read"}])
     with refused(INVALID, "already exists"):
@@ -192,7 +193,7 @@ def test_a_resource_servers_update_replaces_its_scopes(cognito, pool, refused):
     assert cognito.list_resource_servers(**pool, MaxResults=10)["ResourceServers"] == [server]
 
 
-def test_users_are_found_by_address_in_any_case(cognito, pool, refused):
+def test_users_are_found_by_address_in_any_case(cognito, pool):
     made = cognito.admin_create_user(**pool, Username="Ada@example.com", MessageAction="SUPPRESS")["User"]
     assert made["UserStatus"] == "FORCE_CHANGE_PASSWORD"
     assert {"Name": "sub", "Value": made["Username"]} in made["Attributes"]
@@ -229,7 +230,7 @@ def test_users_come_sixty_to_a_page(cognito, pool):
     assert len(cognito.list_users(**pool, Filter='email ^= "user6"')["Users"]) == 2
 
 
-def test_a_new_pool_and_domain_take_time_to_answer(refused):
+def test_a_new_pool_and_domain_take_time_to_answer():
     with Emulator(timing="aws", time_scale=100) as slow:
         cognito = slow.client("cognito-idp")
         id = cognito.create_user_pool(PoolName="users")["UserPool"]["Id"]

@@ -6,6 +6,7 @@ from decimal import Decimal
 import pytest
 from boto3.dynamodb.types import TypeDeserializer, TypeSerializer
 
+from support.agentcore import refused
 from support.emulator import Emulator
 
 INVALID = "ValidationException"
@@ -53,7 +54,7 @@ def db(aws):
     return client
 
 
-def test_tables(db, pages, refused):
+def test_tables(db, pages):
     with refused("ResourceInUseException", "already exists"):
         db.create_table(**definition())
     other = definition("other")
@@ -74,7 +75,7 @@ def test_tables(db, pages, refused):
     assert stored(db) == {}
 
 
-def test_time_to_live_has_one_attribute_and_leaves_expired_items_readable(db, refused):
+def test_time_to_live_has_one_attribute_and_leaves_expired_items_readable(db):
     def expire(attribute):
         db.update_time_to_live(**TABLE, TimeToLiveSpecification={"Enabled": True, "AttributeName": attribute})
 
@@ -87,7 +88,7 @@ def test_time_to_live_has_one_attribute_and_leaves_expired_items_readable(db, re
     assert stored(db) == ITEM
 
 
-def test_a_table_that_is_being_created_takes_no_other_call(refused):
+def test_a_table_that_is_being_created_takes_no_other_call():
     with Emulator(timing="aws", time_scale=100) as slow:
         db = slow.client("dynamodb")
         table = db.create_table(**definition())["TableDescription"]
@@ -103,7 +104,7 @@ def test_a_table_that_is_being_created_takes_no_other_call(refused):
 
 
 @pytest.mark.slow
-def test_a_change_of_tags_shows_late_and_holds_up_the_next(refused):
+def test_a_change_of_tags_shows_late_and_holds_up_the_next():
     with Emulator(timing="aws") as slow:
         db = slow.client("dynamodb")
         arn = {"ResourceArn": db.create_table(**definition())["TableDescription"]["TableArn"]}
@@ -142,7 +143,7 @@ def test_conditions(db):
         assert db.scan(**TABLE, FilterExpression=expression, **values(**named))["Count"] == holds, expression
 
 
-def test_a_failed_condition_changes_nothing_and_can_show_the_item(db, refused):
+def test_a_failed_condition_changes_nothing_and_can_show_the_item(db):
     with refused("ConditionalCheckFailedException") as caught:
         db.put_item(
             **TABLE,
@@ -185,7 +186,7 @@ def test_an_update_creates_a_missing_item_and_returns_what_is_asked(db):
     assert add("ALL_NEW") == {"pk": "b", "sk": "1", "n": 3}
 
 
-def test_expressions_that_dynamodb_would_refuse(db, refused):
+def test_expressions_that_dynamodb_would_refuse(db):
     cases = [
         ("SET status = :v", {"v": 1}, "reserved keyword"),
         ("SET n = :v", {"v": 1, "spare": 2}, "unused"),
@@ -217,7 +218,7 @@ def test_a_projection_keeps_the_enclosing_maps_and_lists(db):
     assert plain(reply["Item"]) == {"l": [3], "m": ITEM["m"]}
 
 
-def test_items_that_dynamodb_would_refuse(db, refused):
+def test_items_that_dynamodb_would_refuse(db):
     fits = "x" * (400 * 1024 - len("pka" + "sk1" + "s"))
     db.put_item(**TABLE, Item=typed(KEY | {"s": fits}))
     deep = {"S": ""}
@@ -243,7 +244,7 @@ def test_items_that_dynamodb_would_refuse(db, refused):
         stored(db, {"pk": "a"})
 
 
-def test_a_query_selects_and_orders_by_the_sort_key(db, refused):
+def test_a_query_selects_and_orders_by_the_sort_key(db):
     def query(condition, named, **options):
         expression = {"KeyConditionExpression": f"pk = :pk{condition}"}
         reply = db.query(**TABLE, **expression, **values(pk="q", **named), **options)
@@ -285,7 +286,7 @@ def test_a_page_ends_at_its_limit_or_a_megabyte_before_any_filter(db, pages):
     assert (empty["Items"], empty["ScannedCount"], "LastEvaluatedKey" in empty) == ([], 1, True)
 
 
-def test_an_index_holds_the_items_that_have_its_key(db, refused):
+def test_an_index_holds_the_items_that_have_its_key(db):
     table = definition("indexed")
     table["AttributeDefinitions"].append({"AttributeName": "team", "AttributeType": "S"})
     keys = [{"AttributeName": "team", "KeyType": "HASH"}]
@@ -299,7 +300,7 @@ def test_an_index_holds_the_items_that_have_its_key(db, refused):
         db.scan(**read, ConsistentRead=True)
 
 
-def test_a_batch_has_at_most_25_distinct_items(db, refused):
+def test_a_batch_has_at_most_25_distinct_items(db):
     def write(keys):
         puts = [{"PutRequest": {"Item": typed({"pk": "b", "sk": str(key)})}} for key in keys]
         db.batch_write_item(RequestItems={"things": puts})
@@ -314,7 +315,7 @@ def test_a_batch_has_at_most_25_distinct_items(db, refused):
     assert stored(db) == {}
 
 
-def test_a_transaction_is_all_or_nothing_and_happens_once(db, refused):
+def test_a_transaction_is_all_or_nothing_and_happens_once(db):
     add = {"Update": TABLE | {"Key": typed(KEY), "UpdateExpression": "ADD n :v"} | values(v=1)}
     other = typed({"pk": "b", "sk": "1"})
     check = {"ConditionCheck": TABLE | {"Key": other, "ConditionExpression": "attribute_exists(pk)"}}
@@ -327,7 +328,7 @@ def test_a_transaction_is_all_or_nothing_and_happens_once(db, refused):
     assert stored(db)["n"] == 6
 
 
-def test_a_role_reaches_only_the_tables_and_actions_of_its_policy(cloud, refused):
+def test_a_role_reaches_only_the_tables_and_actions_of_its_policy(cloud):
     db = cloud.client("dynamodb")
     arn = db.create_table(**definition())["TableDescription"]["TableArn"]
     db.create_table(**definition("other"))

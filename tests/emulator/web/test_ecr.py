@@ -5,6 +5,8 @@ import json
 
 import pytest
 
+from support.agentcore import refused
+
 REPOSITORY = {"repositoryName": "shop/agent"}
 MANIFEST = "application/vnd.oci.image.manifest.v1+json"
 INVALID = "InvalidParameterException"
@@ -42,7 +44,7 @@ def manifest(config, *layers, **members):
     return json.dumps(document | members, indent=3)
 
 
-def test_repositories(ecr, account, pages, refused):
+def test_repositories(ecr, account, pages):
     with refused("RepositoryAlreadyExistsException"):
         ecr.create_repository(**REPOSITORY)
     for name in ("Upper", "a", "shop//agent"):
@@ -62,7 +64,7 @@ def test_repositories(ecr, account, pages, refused):
     assert ecr.list_tags_for_resource(resourceArn=arn)["tags"] == [{"Key": "stage", "Value": "b"}]
 
 
-def test_a_layer_in_parts_comes_back_whole(cloud, ecr, refused):
+def test_a_layer_in_parts_comes_back_whole(cloud, ecr):
     parts = (b"a" * (5 << 20), b"tail")
     whole = b"".join(parts)
 
@@ -77,7 +79,7 @@ def test_a_layer_in_parts_comes_back_whole(cloud, ecr, refused):
     assert digest(cloud.http.get(url).content) == digest(whole)
 
 
-def test_uploads_that_ecr_would_refuse(ecr, refused):
+def test_uploads_that_ecr_would_refuse(ecr):
     upload = start_upload(ecr, b"four")
     for first, last in ((0, 3), (5, 8), (4, 8)):
         with refused("InvalidLayerPartException"):
@@ -95,7 +97,7 @@ def test_uploads_that_ecr_would_refuse(ecr, refused):
         push(ecr, b"once")
 
 
-def test_an_image_needs_its_layers_and_its_config(ecr, refused):
+def test_an_image_needs_its_layers_and_its_config(ecr):
     text = manifest(b"{}", b"layer")
     push(ecr, b"layer")
     with refused("LayersNotFoundException", digest(b"{}")):
@@ -116,7 +118,7 @@ def test_an_image_needs_its_layers_and_its_config(ecr, refused):
     assert [failure["failureCode"] for failure in reply["failures"]] == ["ImageNotFound"]
 
 
-def test_a_tag_moves_unless_it_is_immutable(ecr, pages, refused):
+def test_a_tag_moves_unless_it_is_immutable(ecr, pages):
     def tags():
         return sorted(
             image.get("imageTags", []) for image in ecr.describe_images(**REPOSITORY)["imageDetails"]
@@ -135,7 +137,7 @@ def test_a_tag_moves_unless_it_is_immutable(ecr, pages, refused):
     assert tags() == [[]]
 
 
-def test_a_repository_with_images_goes_only_by_force_and_takes_its_layers(ecr, refused):
+def test_a_repository_with_images_goes_only_by_force_and_takes_its_layers(ecr):
     push(ecr, b"{}")
     ecr.put_image(**REPOSITORY, imageManifest=manifest(b"{}"))
     with refused("RepositoryNotEmptyException"):
@@ -146,7 +148,7 @@ def test_a_repository_with_images_goes_only_by_force_and_takes_its_layers(ecr, r
         ecr.put_image(**REPOSITORY, imageManifest=manifest(b"{}"))
 
 
-def test_a_lifecycle_policy_is_checked_and_laid_out_anew(ecr, refused):
+def test_a_lifecycle_policy_is_checked_and_laid_out_anew(ecr):
     def policy(**changes):
         selection = {"tagStatus": "any", "countType": "imageCountMoreThan", "countNumber": 5} | changes
         rule = {"rulePriority": 1, "selection": selection, "action": {"type": "expire"}}

@@ -3,6 +3,8 @@
 import jwt
 import pytest
 
+from support.agentcore import refused
+
 EMAIL, PASSWORD = "ada@example.com", "Passw0rd!"
 
 
@@ -45,7 +47,7 @@ def pool(cloud, cognito):
     return OpenPool(cloud, cognito)
 
 
-def test_a_new_account_works_only_once_its_address_is_confirmed(cognito, pool, refused):
+def test_a_new_account_works_only_once_its_address_is_confirmed(cognito, pool):
     with refused("NotAuthorizedException", "unauthorized attribute"):
         cognito.sign_up(
             **pool.user, Password=PASSWORD, UserAttributes=[{"Name": "email_verified", "Value": "true"}]
@@ -62,7 +64,7 @@ def test_a_new_account_works_only_once_its_address_is_confirmed(cognito, pool, r
     assert pool.claims()["sub"] == sub
 
 
-def test_a_reset_ends_the_old_password_and_its_code_works_once(cognito, pool, refused):
+def test_a_reset_ends_the_old_password_and_its_code_works_once(cognito, pool):
     pool.join()
     cognito.admin_reset_user_password(**pool.id, Username=EMAIL)
     with refused("PasswordResetRequiredException"):
@@ -76,7 +78,7 @@ def test_a_reset_ends_the_old_password_and_its_code_works_once(cognito, pool, re
         cognito.confirm_forgot_password(**reset, Password=PASSWORD)
 
 
-def test_tokens_name_a_users_groups_while_those_exist(cognito, pool, refused):
+def test_tokens_name_a_users_groups_while_those_exist(cognito, pool):
     pool.join()
     group = pool.id | {"GroupName": "support"}
     with refused("ResourceNotFoundException"):
@@ -90,7 +92,7 @@ def test_tokens_name_a_users_groups_while_those_exist(cognito, pool, refused):
     assert "cognito:groups" not in pool.claims()
 
 
-def test_a_rotated_secret_is_never_described(cognito, pool, refused):
+def test_a_rotated_secret_is_never_described(cognito, pool):
     made = cognito.create_user_pool_client(**pool.id, ClientName="machine", GenerateSecret=True)
     client = pool.id | {"ClientId": made["UserPoolClient"]["ClientId"]}
     (original,) = cognito.list_user_pool_client_secrets(**client)["ClientSecrets"]

@@ -8,6 +8,7 @@ import httpx
 import jwt
 import pytest
 
+from support.agentcore import refused
 from support.emulator import Emulator
 
 HOME = "http://localhost:3000/"
@@ -259,7 +260,7 @@ def test_client_credentials_give_an_access_token_alone(app):
     assert error_of(app.token(grant_type="client_credentials")) == "unauthorized_client"
 
 
-def test_a_password_sign_in_has_only_the_admin_scope(app, refused):
+def test_a_password_sign_in_has_only_the_admin_scope(app):
     token = app.with_password()["AuthenticationResult"]["AccessToken"]
     assert app.claims(token)["scope"] == "aws.cognito.signin.user.admin"
     assert app.cognito.get_user(AccessToken=token)["Username"] == app.sub
