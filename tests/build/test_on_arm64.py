@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import socket
 import subprocess
 import tempfile
 import time
@@ -14,6 +13,7 @@ import jwt
 import pytest
 
 from support.artifacts import DeployedImage, runtime, unzip_deployed
+from support.dev import free_port
 
 pytestmark = pytest.mark.slow
 
@@ -67,8 +67,7 @@ def test_a_starter_calls_a_tool_answers_and_remembers_on_arm64(bench, emulator, 
     targets = {"sample": {"source": "starter/tools"}}
     project.configure(backend={"source": None}, memory={"enabled": True}, gateway={"targets": targets})
     project.deploy()
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
     deployed = runtime(emulator)
     given = deployed["environmentVariables"] | {
         name: value for name, value in emulator.env.items() if name.startswith("AWS_")

@@ -216,6 +216,9 @@ def test_what_cannot_be_a_tool_is_named_with_its_line(project):
     (warning,) = project.json("validate")["warnings"]
     assert place('"id"') in warning and "offered string" in warning
 
+    write(project.folder, {"tools/tools.json": text.replace('"properties"', '// Its own\n"properties"')})
+    assert "JSON has no comments" in project.refusal("validate")
+
 
 def test_a_large_openapi_file_goes_through_the_bucket_and_one_bad_name_costs_one_tool(project, emulator):
     def describe(version):

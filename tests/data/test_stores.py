@@ -9,7 +9,6 @@ from support.dev import AGENT, after, free_port
 from support.emulator import ACCOUNT, eventually
 from support.tiny import Tiny
 
-QUICK = {"CORELIFT_TIMEOUT_SCALE": "0.02"}
 STORES = {"orders": {"type": "table", "partition_key": "id"}, "my_files": {"type": "bucket"}}
 
 
@@ -76,7 +75,7 @@ def test_the_printed_policy_covers_stores_and_secrets_and_protect_covers_stores(
 
     def under_policy(name, *flags):
         statements = project.json("iam-policy", *flags)["policy"]["Statement"]
-        return QUICK | emulator.assume(emulator.role(name, ACCOUNT, statements))
+        return emulator.assume(emulator.role(name, ACCOUNT, statements))
 
     deployer, reader = under_policy("deployer"), under_policy("reader", "--read-only")
     project.deploy(env=deployer)
@@ -105,29 +104,29 @@ def test_a_rollback_restores_access_keeps_later_stores_and_needs_its_secrets(tmp
     secret = aws.secretsmanager.create_secret(Name="shop/key", SecretString="x")["ARN"]
     first = {"stores": ["orders"], "environment": {"KEY": {"secret": "shop/key"}}}
     project = Tiny(tmp_path, emulator, stores={"orders": STORES["orders"]}, backend=first)
-    project.deploy(env=QUICK)
+    project.deploy()
     project.change(stores=STORES, backend={"stores": ["my_files"], "environment": None})
-    project.deploy(env=QUICK)
+    project.deploy()
     outputs, role = project.outputs(), runtime(emulator)["roleArn"]
     table = aws.dynamodb.describe_table(TableName=outputs["store_orders"])["Table"]["TableArn"]
     uses = [("dynamodb:GetItem", table), ("secretsmanager:GetSecretValue", secret)]
     assert [is_allowed(aws, role, *use) for use in uses] == [False, False]
 
     roll_back = ["rollback", "--yes", "--no-verify", "--to", "1"]
-    project.run(*roll_back, env=QUICK)
+    project.run(*roll_back)
     assert [is_allowed(aws, role, *use) for use in uses] == [True, True]
     aws.s3.head_bucket(Bucket=outputs["store_my_files"])
 
-    project.deploy(env=QUICK)
+    project.deploy()
     aws.secretsmanager.delete_secret(SecretId=secret)
     mark = emulator.mark()
-    assert "secrets set shop/key" in project.refusal(*roll_back, env=QUICK)
+    assert "secrets set shop/key" in project.refusal(*roll_back)
     assert emulator.writes(mark) == []
 
     aws.secretsmanager.restore_secret(SecretId=secret)
     project.change(stores={"orders": None})
-    project.deploy("--allow-data-loss", env=QUICK)
-    assert "create  store_table" in project.run(*roll_back, env=QUICK).stdout
+    project.deploy("--allow-data-loss")
+    assert "create  store_table" in project.run(*roll_back).stdout
     assert aws.dynamodb.scan(TableName=outputs["store_orders"])["Count"] == 0
     assert runtime(emulator)["environmentVariables"]["STORE_ORDERS"] == outputs["store_orders"]
 
@@ -138,7 +137,7 @@ def test_under_dev_remote_the_agent_has_the_deployed_store_and_secret(tmp_path, 
     backend = {"stores": ["my_files"], "environment": {"KEY": {"secret": "shop/key"}}}
     bridge = {"allowed_origins": [f"http://localhost:{port}"]}
     project = Tiny(tmp_path, emulator, stores=STORES, backend=backend, bridge=bridge)
-    project.deploy(env=QUICK)
+    project.deploy()
     put = "import boto3\nfrom os import environ\n"
     put += "boto3.client('s3').put_object(Bucket=environ['STORE_MY_FILES'], Key='a', Body=environ['KEY'])"
     write(tmp_path, {"agent/agent.py": put + AGENT})

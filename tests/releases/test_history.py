@@ -9,20 +9,14 @@ import pytest
 from support.artifacts import write
 from support.tiny import Tiny
 
-QUICK = {"CORELIFT_TIMEOUT_SCALE": "0.02"}
-
 
 @pytest.fixture
 def project(tmp_path, emulator):
     return Tiny(tmp_path, emulator, backend={"deployment_type": "zip"})
 
 
-def deploy(project, *flags):
-    project.deploy(*flags, env=QUICK)
-
-
 def roll_back(project, *flags):
-    return project.run("rollback", "--yes", "--no-verify", *flags, env=QUICK)
+    return project.run("rollback", "--yes", "--no-verify", *flags)
 
 
 def releases(project):
@@ -55,7 +49,7 @@ def test_five_releases_are_kept_whole_and_the_rest_is_pruned(project):
         project.change(backend={"environment": {"ROUND": str(number)}})
         write(project.folder, {"site/index.html": f"page {number}"})
         project.edit("tools/handler.py")
-        deploy(project)
+        project.deploy()
         if number == 1:
             assert "nothing to roll back to" in project.refusal("rollback", "--yes")
     assert project.changes() == {}
@@ -80,7 +74,7 @@ def test_five_releases_are_kept_whole_and_the_rest_is_pruned(project):
 
     # The checkout is still that of release 7, whose versions need not be made again.
     assert "agent.runtime" not in project.changes()
-    deploy(project)
+    project.deploy()
     assert served(project) == ("7", "page 7")
     roll_back(project)
     assert served(project) == ("3", "page 3")
@@ -89,24 +83,24 @@ def test_five_releases_are_kept_whole_and_the_rest_is_pruned(project):
 
 
 def test_a_change_of_tags_alone_makes_no_release(project):
-    deploy(project)
+    project.deploy()
     project.change(tags={"team": "search"})
     changes = project.json("plan")["changes"]
     assert {"agent.runtime", "bridge.function"} <= {change["id"] for change in changes}
     assert {field["path"] for change in changes for field in change["fields"]} == {"tags.team"}
     mark = project.emulator.mark()
-    deploy(project)
+    project.deploy()
     written = {write["operation"] for write in project.emulator.writes(mark)}
     assert [name for name in written if "Tag" not in name and "Object" not in name] == []
     assert (list(releases(project)), project.changes()) == ([1], {})
 
 
 def test_a_rollback_brings_back_a_removed_tool_and_leaves_users_data_and_settings(project):
-    deploy(project)
+    project.deploy()
     project.change(
         gateway={"targets": {"words": None, "other": {"source": "tools"}}}, memory={"expiry_days": 300}
     )
-    deploy(project)
+    project.deploy()
     plan = project.json("rollback", "--dry-run")
     assert {change["id"].split(".")[0] for change in plan["changes"]} == {"tool"}
     roll_back(project)
@@ -118,9 +112,9 @@ def test_a_rollback_brings_back_a_removed_tool_and_leaves_users_data_and_setting
 
 def test_a_runtime_that_is_made_again_takes_private_values_from_the_config(project):
     project.change(backend={"environment": {"ROUND": "hunter2"}})
-    deploy(project)
+    project.deploy()
     project.change(backend={"agent_name": "other", "environment": None})
-    deploy(project)
+    project.deploy()
     stored = project.state_object() | {"Key": "releases/1.json"}
     assert b"hunter2" not in project.emulator.client("s3").get_object(**stored)["Body"].read()
     assert "does not store the values of ROUND" in project.refusal("rollback", "--yes")
@@ -130,11 +124,11 @@ def test_a_runtime_that_is_made_again_takes_private_values_from_the_config(proje
 
 
 def test_a_release_with_a_part_skipped_keeps_that_part_of_the_one_before(project):
-    deploy(project)
+    project.deploy()
     project.change(backend={"environment": {"ROUND": "2"}})
     write(project.folder, {"site/index.html": "page 3"})
-    deploy(project, "--skip-frontend")
-    deploy(project, "--skip-backend")
+    project.deploy("--skip-frontend")
+    project.deploy("--skip-backend")
     assert [it["changed"] for it in releases(project).values()][:2] == [["frontend"], ["agent"]]
     roll_back(project)
     assert served(project) == ("2", "<title>shop</title>\n")
@@ -143,14 +137,14 @@ def test_a_release_with_a_part_skipped_keeps_that_part_of_the_one_before(project
 
 
 def test_a_first_release_that_fails_its_check_is_not_healthy_and_has_no_page(project):
-    assert "failed its check" in project.refusal("deploy", "--yes", env=QUICK)
+    assert "failed its check" in project.refusal("deploy", "--yes")
     status = project.json("status")
     assert (status["healthy"], status["release"]["check"]) == (False, "failed")
     assert project.changes() == {"frontend.site": "create"}
 
 
 def test_an_agent_that_v2_cannot_start_fails_with_its_own_lines_and_is_not_released(project):
-    deploy(project)
+    project.deploy()
     logs = project.emulator.client("logs")
     stream = {
         "logGroupName": project.state()["resources"]["agent.logs"]["outputs"]["name"],
@@ -166,7 +160,7 @@ def test_an_agent_that_v2_cannot_start_fails_with_its_own_lines_and_is_not_relea
     logs.put_log_events(**stream, logEvents=lines)
     project.emulator.faults({"fault": "fail_resource", "operation": "UpdateAgentRuntime"})
     project.change(backend={"environment": {"ROUND": "2"}})
-    error = project.refusal("deploy", "--yes", env=QUICK)
+    error = project.refusal("deploy", "--yes")
     assert "| KeyError" in error and "earlier" not in error
     assert (served(project)[0], list(releases(project))) == (None, [1])
 
@@ -180,7 +174,7 @@ def test_verify_finds_a_tool_that_does_not_load_and_a_script_that_is_missing(pro
     }
     write(project.folder, files)
     project.change(gateway={"targets": {"node": {"source": "node"}}})
-    deploy(project)
+    project.deploy()
     checks = {it["name"]: json.dumps(it["error"]) for it in project.json("verify", check=False)["checks"]}
     assert "the tool words does not load" in checks["tools"] and "tool node" not in checks["tools"]
     assert "needs look.css" in checks["page"]
