@@ -13,6 +13,8 @@ use rules::{IgnoreRules, Inclusion};
 
 /// Every agent template holds a copy of this folder.
 const SHARED: &str = "agents/shared";
+/// The demo of each agent template that has none of its own.
+const DEMO: &str = "agents/demo";
 
 struct Embedded {
     name: String,
@@ -31,11 +33,15 @@ fn main() -> Result<(), Box<dyn Error>> {
     }
     for name in subfolders(&root.join("agents"))? {
         let name = format!("agents/{name}");
-        if name != SHARED {
-            let parts = [
+        if name != SHARED && name != DEMO {
+            let mut parts = vec![
                 (name.as_str(), name.clone()),
                 (SHARED, format!("{name}/shared")),
             ];
+            let demo = format!("{name}/features/demo");
+            if !root.join(&demo).is_dir() {
+                parts.push((DEMO, demo));
+            }
             for (folder, name) in parts {
                 let folder = root.join(folder);
                 collect(&folder, &name, &IgnoreRules::at(&folder), true, &mut files)?;

@@ -73,6 +73,7 @@ fn describe(treatment: Treatment) -> &'static str {
         Treatment::Replaced => "replace",
         Treatment::Removed => "remove",
         Treatment::Merged => "merge with your edits",
+        Treatment::Moved => "move here, with your edits",
         Treatment::Conflicted => "CONFLICT",
         Treatment::Kept => "keep (edited, and no longer used)",
     }

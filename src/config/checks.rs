@@ -25,7 +25,6 @@ pub type Offer = BTreeMap<String, Option<PageTool>>;
 pub struct CheckFile {
     #[schemars(extend("enum" = [1]))]
     pub version: Option<u32>,
-    /// Default: the starter page's tools.
     pub offer: Option<Offer>,
     #[serde(deserialize_with = "or_default")]
     #[schemars(with = "Vec<Case>")]

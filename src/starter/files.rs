@@ -56,6 +56,13 @@ pub fn create(path: &Path, bytes: &[u8]) -> Result<()> {
         .with_context(|| format!("could not write {}", path.display()))
 }
 
+/// Its folder goes too, if that leaves it empty.
+pub fn remove(path: &Path) -> Result<()> {
+    fs::remove_file(path).with_context(|| format!("could not remove {}", path.display()))?;
+    let _ = fs::remove_dir(path.parent().unwrap_or(path));
+    Ok(())
+}
+
 /// An existing file is replaced whole or not at all, and keeps its mode and any link to it.
 pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     let Ok(real) = path.canonicalize() else {

@@ -16,6 +16,8 @@ const MAX_NAME: usize = 35;
 const README: &str = "README.md";
 /// A repository often has these already.
 const GIT_FILES: [&str; 2] = ["gitignore", "gitattributes"];
+/// A `ruff.toml` of ours would take the place of any of these.
+const RUFF_FILES: [&str; 3] = ["ruff.toml", ".ruff.toml", "pyproject.toml"];
 
 pub struct Starter {
     pub folder: PathBuf,
@@ -101,19 +103,28 @@ impl Starter {
     /// The files that are the user's from the start, which `upgrade` never touches.
     fn own_files(&self) -> Result<Files> {
         let mut own = Files::new();
+        let (prompt, demo) = match self.pattern {
+            Pattern::Parlant => ("agent/assistant.py", "project/checks-demo-parlant.yaml"),
+            _ => ("agent/shared/prompt.py", "project/checks-demo.yaml"),
+        };
         for name in [config::DEFAULT_FILE, README] {
             let text = files::text(&format!("project/{name}"))?
                 .replace("PATTERN", self.pattern.name())
+                .replace("PROMPT_FILE", prompt)
                 .replace("PROJECT_ID", &uuid::Uuid::new_v4().to_string())
                 .replace("STACK_NAME", &self.stack_name()?);
             own.insert(name.to_owned(), text.into_bytes());
         }
-        let checks = match self.pattern {
-            Pattern::Parlant => "project/checks-parlant.yaml",
-            _ => "project/checks.yaml",
-        };
         if !self.folder.join("checks").exists() {
-            own.insert("checks/starter.yaml".into(), files::text(checks)?.into());
+            for (name, template) in [("starter", "project/checks.yaml"), ("demo", demo)] {
+                own.insert(format!("checks/{name}.yaml"), files::text(template)?.into());
+            }
+        }
+        if !RUFF_FILES
+            .iter()
+            .any(|name| self.folder.join(name).exists())
+        {
+            own.insert("ruff.toml".into(), files::text("project/ruff.toml")?.into());
         }
         if self.folder.join(README).exists() {
             own.remove(README);

@@ -10,6 +10,8 @@ pub enum Treatment {
     Removed,
     /// It holds both the user's edits and the template's.
     Merged,
+    /// The template has it under a new path, to which the user's edits went along.
+    Moved,
     /// Both changed the same lines, which now stand between git's markers.
     Conflicted,
     /// The template no longer has it, but the user edited it, so it stays.
@@ -48,6 +50,17 @@ impl Versions<'_> {
                     Err(marked) => (Treatment::Conflicted, Some(marked)),
                 }
             }
+        })
+    }
+
+    /// For a file that takes another's place, and so is written even if its text is unchanged.
+    pub fn merge_moved(&self) -> Option<(Treatment, Option<String>)> {
+        let own = self.own?;
+        Some(match self.merge() {
+            Some((Treatment::Conflicted, marked)) => (Treatment::Conflicted, marked),
+            _ if self.own == self.original => (Treatment::Added, self.current.map(str::to_owned)),
+            Some((_, merged)) => (Treatment::Moved, merged),
+            None => (Treatment::Moved, Some(own.to_owned())),
         })
     }
 }

@@ -3,6 +3,7 @@
 mod eject;
 mod files;
 mod init;
+mod layout;
 mod merge;
 mod originals;
 mod trust;

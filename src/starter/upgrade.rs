@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 
 use super::files::{self, Files, PIPELINE, PIPELINE_FOLDER, SCHEMA, SCHEMA_FOLDER};
+use super::layout::Layout;
 use super::merge::{Treatment, Versions};
 use super::originals::Originals;
 use crate::config::{self, Pattern};
@@ -37,6 +38,7 @@ pub struct FileUpgrade {
 }
 
 /// A project's file, whatever its editor made of the encoding and the line ends.
+#[derive(Clone)]
 struct Saved {
     text: String,
     has_crlf: bool,
@@ -82,40 +84,52 @@ impl Upgrade {
 
     fn add(&mut self, folder: &str, template: &str, original: &Files) -> Result<()> {
         let current = self.upgraded.add(folder, template)?;
+        let root = config::resolve(&self.folder, folder);
+        let layout = Layout::new(original, &current, |name| root.join(name).exists());
         let names: BTreeSet<&String> = original.keys().chain(current.keys()).collect();
-        for name in names
-            .into_iter()
-            .filter(|name| original.get(*name) != current.get(*name))
-        {
-            let path = files::within(folder, name);
-            let before = Saved::read(&config::resolve(&self.folder, &path))?;
+        for name in names {
+            if original.get(name) == current.get(name) || layout.is_left_out(name) {
+                continue;
+            }
+            let source = layout.source_of(name);
+            let before = Saved::read(&root.join(source))?;
             let versions = Versions {
-                original: original
-                    .get(name)
-                    .map(|bytes| str::from_utf8(bytes))
-                    .transpose()?,
+                original: text_of(original, source)?,
                 own: before.as_ref().map(|saved| saved.text.as_str()),
-                current: current
-                    .get(name)
-                    .map(|bytes| str::from_utf8(bytes))
-                    .transpose()?,
+                current: text_of(&current, name)?,
             };
-            let Some((treatment, after)) = versions.merge() else {
+            let has_moved = source != name;
+            let merged = if has_moved {
+                versions.merge_moved()
+            } else {
+                versions.merge()
+            };
+            let Some((treatment, after)) = merged else {
                 continue;
             };
             if treatment != Treatment::Kept && before.as_ref().is_some_and(|saved| !saved.is_exact)
             {
+                let path = files::within(folder, source);
                 return Err(problem(
                     format!("{path} is not Unicode text, so it cannot be merged"),
                     "save it as UTF-8",
                 ));
             }
             self.files.push(FileUpgrade {
-                path,
+                path: files::within(folder, name),
                 treatment,
-                before,
+                before: before.clone(),
                 after,
             });
+            // After the new file, so that an upgrade that is cut short loses nothing.
+            if has_moved {
+                self.files.push(FileUpgrade {
+                    path: files::within(folder, source),
+                    treatment: Treatment::Removed,
+                    before,
+                    after: None,
+                });
+            }
         }
         Ok(())
     }
@@ -129,8 +143,7 @@ impl Upgrade {
         {
             let path = config::resolve(&self.folder, &file.path);
             match (&file.after, &file.before) {
-                (None, _) => std::fs::remove_file(&path)
-                    .with_context(|| format!("could not remove {}", path.display()))?,
+                (None, _) => files::remove(&path)?,
                 (Some(text), Some(Saved { has_crlf: true, .. })) => {
                     files::write(&path, text.replace('\n', "\r\n").as_bytes())?
                 }
@@ -169,6 +182,11 @@ impl Saved {
             is_exact: !had_errors,
         }))
     }
+}
+
+fn text_of<'a>(files: &'a Files, name: &str) -> Result<Option<&'a str>> {
+    let bytes = files.get(name);
+    Ok(bytes.map(|bytes| str::from_utf8(bytes)).transpose()?)
 }
 
 /// What `plan` and `doctor` say when an upgrade would change the project's code.

@@ -10,6 +10,7 @@ export default defineConfig(
   reactHooks.configs.flat.recommended,
   {
     files: ["src/**"],
+    ignores: ["**/tests/**"],
     rules: { "@typescript-eslint/explicit-function-return-type": ["error", { allowExpressions: true }] },
   },
 );

@@ -57,7 +57,7 @@ def stack(request, tmp_path_factory):
     (folder / "model.json").write_text(json.dumps({"version": 1, "rules": RULES}))
     if not memory:
         project.run("init", str(folder / "own"), "--pattern", pattern)
-        (folder / "own/agent/data/sales.csv").write_bytes(EDITED_CSV)
+        (folder / "own/agent/features/demo/sales.csv").write_bytes(EDITED_CSV)
     with project.dev() as url:
         thread = Thread(sign_up(project, "ada@example.com"))
         yield SimpleNamespace(project=project, url=url, memory=memory, thread=thread)

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from support import npm
 from support.chat_page import PASSWORD, ChatPage
 from support.project import Project
 
@@ -26,6 +27,13 @@ def browser():
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=FLAGS)
+
+
+@pytest.fixture(scope="session")
+def axe(tmp_path_factory):
+    return (
+        npm.install("axe", tmp_path_factory.mktemp("axe")) / "node_sessions/axe-core/axe.min.js"
+    ).read_text()
 
 
 @pytest.fixture(scope="session")

@@ -5,7 +5,7 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from support import npm
+from support.axe_core import serious_faults
 
 PHONE = {"width": 390, "height": 844}
 LAPTOP = {"width": 1280, "height": 800}
@@ -18,24 +18,6 @@ BROKEN_WORDS = """cells => cells.flatMap(({ lastChild: text }) =>
         range.setEnd(text, word.index + word[0].length);
         return range.getClientRects().length > 1;
     }).map(([word]) => word))"""
-
-
-@pytest.fixture(scope="module")
-def axe(tmp_path_factory):
-    return (
-        npm.install("axe", tmp_path_factory.mktemp("axe")) / "node_modules/axe-core/axe.min.js"
-    ).read_text()
-
-
-def serious_faults(page, axe):
-    page.evaluate(axe)
-    faults = []
-    for theme in ("light", "dark"):
-        page.emulate_media(color_scheme=theme)
-        for rule in page.evaluate("axe.run({ resultTypes: ['violations'] })")["violations"]:
-            if rule["impact"] in ("serious", "critical"):
-                faults += [(theme, rule["id"], node["html"]) for node in rule["nodes"]]
-    return faults
 
 
 def fill_with_one_of_everything(app):

@@ -28,9 +28,9 @@ RECORD_DRAFTS = """canvas => {
 }"""
 
 
-def revenue_by(column, pattern):
+def revenue_by(column):
     totals = Counter()
-    with (AGENTS / pattern / "data" / "sales.csv").open(newline="") as sales:
+    with (AGENTS / "demo" / "sales.csv").open(newline="") as sales:
         for row in csv.DictReader(sales):
             totals[row[column]] += int(row["revenue"])
     return totals
@@ -46,19 +46,19 @@ def charted(app, title):
     }
 
 
-def test_charts_show_the_csv(app, pattern):
+def test_charts_show_the_csv(app):
     app.button("Chart revenue by region").click()
     app.expect_answer("Here is the revenue by region")
-    assert charted(app, "Revenue by region") == revenue_by("region", pattern)
+    assert charted(app, "Revenue by region") == revenue_by("region")
     rows = json.loads(app.result_seen_by_model("query_data"))["rows"]
-    assert {row["label"]: row["value"] for row in rows} == revenue_by("region", pattern)
+    assert {row["label"]: row["value"] for row in rows} == revenue_by("region")
 
     app.ask("bar chart of revenue by quarter", "Here is the revenue by quarter")
     assert app.result_seen_by_model("barChart") == "Shown to the user."
     app.page.reload()
     app.wait_until("idle")
-    assert charted(app, "Revenue by region") == revenue_by("region", pattern)
-    assert charted(app, "Revenue by quarter") == revenue_by("quarter", pattern)
+    assert charted(app, "Revenue by region") == revenue_by("region")
+    assert charted(app, "Revenue by quarter") == revenue_by("quarter")
 
 
 def test_todos_fill_while_streaming_and_hand_edits_reach_the_model(app):

@@ -1,9 +1,32 @@
 """What the page does whatever the backend: sign-in, threads, text, and small screens."""
 
 import re
+from pathlib import Path
 
 import pytest
+import yaml
 from playwright.sync_api import expect
+
+DEMO_CHECKS = Path(__file__).parents[2] / "templates/project/checks-demo.yaml"
+
+
+def without_bounds(schema):
+    if not isinstance(schema, dict):
+        return schema
+    bounds = {"minimum", "exclusiveMinimum", "maxItems"}
+    return {key: without_bounds(value) for key, value in schema.items() if key not in bounds}
+
+
+def test_with_one_agent_there_is_no_choice_and_the_demos_checks_offer_what_the_page_does(app):
+    with app.page.expect_request("**/agent/default/run*") as run:
+        expect(app.page.get_by_role("radio")).to_have_count(0)
+        app.ask("hello", "scripted")
+    expect(app.page.locator(".agent-name")).to_have_count(0)
+    checked = yaml.safe_load(DEMO_CHECKS.read_text())["offer"]
+    assert {name: (tool["description"], tool["parameters"]) for name, tool in checked.items()} == {
+        tool["name"]: (tool["description"], without_bounds(tool["parameters"]))
+        for tool in run.value.post_data_json["tools"]
+    }
 
 
 def test_the_token_is_renewed_minutes_before_it_expires(visit):

@@ -36,7 +36,7 @@ def write(project, cases, encoding="utf-8", **more):
 def test_the_starters_checks_pass_and_leave_no_thread(project):
     project.add_user("ada@example.com", PASSWORD)
     report = project.json("test", "--user", "ada@example.com", env={"CORELIFT_PASSWORD": PASSWORD})
-    assert [(case["runs"], case["passed"]) for case in report["cases"]] == [(1, 1)] * 3
+    assert [(case["runs"], case["passed"]) for case in report["cases"]] == [(1, 1)] * 4
     bearer = {"Authorization": f"Bearer {project.token('ada@example.com', PASSWORD)}"}
     listed = httpx.get(project.outputs()["bridge_url"] + "/threads", headers=bearer, trust_env=False)
     assert listed.json()["threads"] == []
@@ -72,7 +72,8 @@ def test_each_failure_is_named_with_its_conversation(project):
         "talks over a question": [{"say": "schedule a meeting"}, {"say": "hello"}],
         "broken": [{"say": "fail on purpose"}],
     }
-    result = project.run("test", write(project, cases), "--junit", "out/checks.xml", check=False)
+    offer = yaml.safe_load((project.folder / "checks/demo.yaml").read_text())["offer"]
+    result = project.run("test", write(project, cases, offer=offer), "--junit", "out/checks.xml", check=False)
     assert result.returncode == 1
     assert f"4 of 4 cases failed: {', '.join(cases)}" in result.stderr
     assert "| assistant: This is a scripted answer" in result.stdout

@@ -129,7 +129,8 @@ def test_an_untouched_project_of_the_first_release_becomes_a_new_one(tmp_path, p
     new.run("eject", "bridge")
     assert set(treatments(old, "--yes").values()) <= {"added", "replaced", "removed"}
     upgraded = files(old.folder)
-    own = {RECORD, "config.yaml", "checks/starter.yaml", "README.md", ".gitignore", ".gitattributes"}
+    own = {RECORD, "config.yaml", "README.md", ".gitignore", ".gitattributes", "ruff.toml"}
+    own |= {"checks/starter.yaml", "checks/demo.yaml"}
     assert {name: upgraded[name] for name in upgraded.keys() - own} == {
         name: content for name, content in files(new.folder).items() if name not in own
     }

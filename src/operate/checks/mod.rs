@@ -29,11 +29,7 @@ pub struct Suite {
 
 impl Suite {
     pub fn read(path: PathBuf) -> Result<Self> {
-        let mut file = CheckFile::read(&path)?;
-        if file.offer.is_none() {
-            let starter = include_str!("starter_page.yaml");
-            file.offer = CheckFile::parse("starter_page.yaml".as_ref(), starter)?.offer;
-        }
+        let file = CheckFile::read(&path)?;
         Ok(Self { path, file })
     }
 

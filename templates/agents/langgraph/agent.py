@@ -18,20 +18,16 @@ from langchain_mcp_adapters.tools import convert_mcp_tool_to_langchain_tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 
-from shared import aws
+from shared import aws, features
 from shared.caller import Caller
 from shared.gateway import GatewayAuth, gateway, gateway_tools
 from shared.interpreter import execute_python
 from shared.model import supervise
-from shared.prompt import INSTRUCTIONS
-from shared.sales import query_data
+from shared.prompt import system_prompt
 from shared.server import create_app, serve
-from shared.todos import manage_todos
 from shared.turn import MAX_MODEL_CALLS, Turn
 
 TOOLS: list[BaseTool] = [
-    tool(query_data, parse_docstring=True),
-    tool(manage_todos, parse_docstring=True),
     tool(execute_python, parse_docstring=True),
 ]
 
@@ -39,8 +35,6 @@ TOOLS: list[BaseTool] = [
 NEEDS_APPROVAL: list[str] = []
 
 MIDDLEWARE: list[AgentMiddleware[Any, Any]] = [
-    # The page draws the list from the arguments while they still stream.
-    StateStreamingMiddleware(StateItem(state_key="todos", tool="manage_todos", tool_argument="todos")),
     # A tool that fails tells the model why, instead of ending the run.
     ToolRetryMiddleware(max_retries=0, on_failure=lambda error: f"Error: {error}"),
 ]
@@ -63,6 +57,20 @@ def model() -> ChatBedrockConverse:
     bedrock.disable_streaming = False
     supervise(bedrock.client)
     return bedrock
+
+
+@cache
+def feature_tool(function: Callable[..., Any]) -> BaseTool:
+    return tool(function, parse_docstring=True)
+
+
+def state_drafts() -> AgentMiddleware[Any, Any]:
+    """The page draws shared state from a tool's arguments while they still stream."""
+    shared = features.combined().state
+    items = [
+        StateItem(state_key=each.key, tool=each.tool, tool_argument=each.key) for each in shared if each.tool
+    ]
+    return StateStreamingMiddleware(*items)
 
 
 def remote_tool(listed: mcp.Tool, caller: Caller) -> BaseTool:
@@ -101,15 +109,16 @@ class TurnMiddleware(AgentMiddleware[Any, Any]):
 
 
 async def respond(turn: Turn) -> AsyncGenerator[BaseEvent, None]:
+    own_tools = [*TOOLS, *map(feature_tool, features.combined().tools)]
     async with gateway_tools(turn.caller) as listed:
-        tools = [*TOOLS, *(remote_tool(each, turn.caller) for each in listed)]
+        tools = [*own_tools, *(remote_tool(each, turn.caller) for each in listed)]
         request = turn.input_for([each.name for each in tools], NEEDS_APPROVAL)
         page_tools = [each.model_dump(exclude_none=True) for each in request.tools or []]
         graph = create_agent(
             model=model(),
-            system_prompt=INSTRUCTIONS,
+            system_prompt=system_prompt(),
             tools=[*tools, *page_tools],
-            middleware=[TurnMiddleware(turn), *MIDDLEWARE],
+            middleware=[TurnMiddleware(turn), state_drafts(), *MIDDLEWARE],
             # The adapter needs a checkpointer, but only for this run: the turn holds the whole thread.
             checkpointer=InMemorySaver(),
         )
@@ -132,4 +141,7 @@ async def respond(turn: Turn) -> AsyncGenerator[BaseEvent, None]:
 app = create_app(respond)
 
 if __name__ == "__main__":
+    # Now, so that no request waits for them and a broken one stops the start.
+    for function in features.combined().tools:
+        feature_tool(function)
     serve(app)

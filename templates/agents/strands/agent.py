@@ -1,6 +1,6 @@
 """A Strands agent that speaks AG-UI. It is built anew for each request, for the user who sent it."""
 
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Callable
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -15,28 +15,21 @@ from strands.tools.mcp import MCPClient
 from strands.tools.tools import PythonAgentTool
 from strands.types.tools import AgentTool, ToolResult, ToolSpec, ToolUse
 
-from shared import aws
+from shared import aws, features
 from shared.caller import Caller
 from shared.gateway import GatewayAuth, gateway, gateway_tools
 from shared.interpreter import execute_python
 from shared.model import supervise
-from shared.prompt import INSTRUCTIONS
-from shared.sales import query_data
+from shared.prompt import system_prompt
 from shared.server import create_app, serve, silence
-from shared.todos import manage_todos
 from shared.turn import Turn
 
-TOOLS: list[AgentTool] = [tool(query_data), tool(manage_todos), tool(execute_python)]
+TOOLS: list[AgentTool] = [tool(execute_python)]
 
 # The tools that run only once the user has approved the call, such as "orders___refund".
 NEEDS_APPROVAL: list[str] = []
 
-BEHAVIORS = {
-    # The page draws the list from the arguments while they still stream.
-    "manage_todos": ToolBehavior(
-        predict_state=[PredictStateMapping(state_key="todos", tool="manage_todos", tool_argument="todos")]
-    )
-}
+BEHAVIORS: dict[str, ToolBehavior] = {}
 
 
 @cache
@@ -44,6 +37,21 @@ def model() -> BedrockModel:
     bedrock = BedrockModel(model_id=aws.setting("MODEL_ID"), region_name=aws.setting("AWS_REGION"))
     supervise(bedrock.client)
     return bedrock
+
+
+@cache
+def feature_tool(function: Callable[..., Any]) -> AgentTool:
+    return tool(function)
+
+
+def state_drafts() -> dict[str, ToolBehavior]:
+    """The page draws shared state from a tool's arguments while they still stream."""
+    mappings: dict[str, list[PredictStateMapping]] = {}
+    for each in features.combined().state:
+        if each.tool:
+            mapping = PredictStateMapping(state_key=each.key, tool=each.tool, tool_argument=each.key)
+            mappings.setdefault(each.tool, []).append(mapping)
+    return {name: ToolBehavior(predict_state=its) for name, its in mappings.items()}
 
 
 def remote_tool(listed: mcp.Tool, caller: Caller) -> AgentTool:
@@ -86,15 +94,16 @@ async def respond(turn: Turn) -> AsyncGenerator[BaseEvent, None]:
     # The adapter's own approvals need an agent that outlives the run, so the turn takes them over.
     needs_approval = [*NEEDS_APPROVAL, *(name for name, it in BEHAVIORS.items() if it.interrupt_on_call)]
     behaviors = {name: replace(it, interrupt_on_call=False) for name, it in BEHAVIORS.items()}
+    own_tools = [*TOOLS, *map(feature_tool, features.combined().tools)]
     async with gateway_tools(turn.caller) as listed:
         agent = Agent(
             model=model(),
-            system_prompt=INSTRUCTIONS,
-            tools=[*TOOLS, *(remote_tool(each, turn.caller) for each in listed)],
+            system_prompt=system_prompt(),
+            tools=[*own_tools, *(remote_tool(each, turn.caller) for each in listed)],
             context_manager=False,  # `supervise` trims the thread.
             callback_handler=None,  # The default prints every reply to the log.
         )
-        config = StrandsAgentConfig(tool_behaviors=behaviors)
+        config = StrandsAgentConfig(tool_behaviors=state_drafts() | behaviors)
         adapter = StrandsAgent(agent=agent, name="assistant", config=config, hooks=[TurnHooks(turn)])
         async for event in adapter.run(turn.input_for(agent.tool_names, needs_approval)):
             yield event
@@ -109,4 +118,7 @@ if __name__ == "__main__":
     silence("opentelemetry.context", "Failed to detach context")
     # A token that goes to this same machine needs no TLS.
     silence("strands.tools.mcp.mcp_client", "url=<http://localhost:")
+    # Now, so that no request waits for them and a broken one stops the start.
+    for function in features.combined().tools:
+        feature_tool(function)
     serve(app)

@@ -14,7 +14,7 @@ export function App({ settings, session }: { settings: Settings; session: Sessio
   if (!account) {
     return (
       <Splash title={settings.appName} problem={problem} action="Sign in" onAction={session.signIn}>
-        Chart your data, plan your tasks and schedule meetings with an assistant.
+        Your conversations are kept, and follow you to any device.
       </Splash>
     );
   }

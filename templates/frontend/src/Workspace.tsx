@@ -1,16 +1,18 @@
 import { useEffect, useMemo, useState, type ReactNode } from "react";
+import { AgentName } from "./agents/AgentChoice";
+import { Agents } from "./agents/agents";
 import { useAccount } from "./auth/account";
 import type { Session } from "./auth/session";
 import { Chat } from "./chat/Chat";
 import { suggestions } from "./chat/suggestions";
 import { forgetDraft } from "./chat/useDraft";
 import { Conversation } from "./conversation/conversation";
+import { canvas } from "./features";
 import type { Settings } from "./settings";
 import { useStore } from "./store";
 import { Sidebar } from "./threads/Sidebar";
 import { Threads } from "./threads/threads";
 import { threadInAddress, useOpenThread } from "./threads/useOpenThread";
-import { TodoCanvas } from "./todos/TodoCanvas";
 import { tools } from "./tools";
 import { IconButton } from "./ui/Icon";
 
@@ -20,7 +22,7 @@ interface Props {
 }
 
 /** Which part a narrow screen shows. A wide one shows all three. */
-type Pane = "threads" | "chat" | "todos";
+type Pane = "threads" | "chat" | "canvas";
 
 export default function Workspace({ settings, session }: Props): ReactNode {
   const { id: accountId } = useAccount();
@@ -32,19 +34,24 @@ export default function Workspace({ settings, session }: Props): ReactNode {
     [settings, session, accountId],
   );
   const threads = useMemo(() => new Threads(bridge, accountId), [bridge, accountId]);
+  const agents = useMemo(() => new Agents(bridge, accountId), [bridge, accountId]);
   const conversation = useMemo(
     () =>
       new Conversation({
         bridge,
         thread,
+        agents,
         tools,
+        predictions: canvas?.predictions,
         accountId,
         onSaved: threads.refresh,
       }),
-    [bridge, thread, accountId, threads],
+    [bridge, thread, agents, accountId, threads],
   );
   useEffect(() => conversation.open(), [conversation]);
   useEffect(() => void threads.refresh(), [threads]);
+  // The list of threads reports a bridge that is out of reach, and a run asks for the agents again.
+  useEffect(() => void agents.load().catch(() => undefined), [agents, thread]);
   const listedTitle = useStore(threads.view).threads?.find(({ id }) => id === thread.id)?.title;
 
   function open(id?: string): void {
@@ -85,18 +92,27 @@ export default function Workspace({ settings, session }: Props): ReactNode {
           aria-expanded={pane === "threads"}
           onClick={() => toggle("threads")}
         />
-        <Title conversation={conversation} listed={listedTitle} appName={settings.appName} />
-        <button className="todos-toggle" aria-pressed={pane === "todos"} onClick={() => toggle("todos")}>
-          Todos <OpenCount conversation={conversation} />
-        </button>
+        <Title conversation={conversation} agents={agents} listed={listedTitle} appName={settings.appName} />
+        {canvas && (
+          <button className="canvas-toggle" aria-pressed={pane === "canvas"} onClick={() => toggle("canvas")}>
+            <canvas.Label conversation={conversation} />
+          </button>
+        )}
       </header>
       {/* The chat comes first, so that Tab leads from the message box to "New conversation". */}
       <main key={thread.id} onFocus={() => pane === "threads" && setPane("chat")}>
-        <Chat conversation={conversation} thread={thread} suggestions={suggestions} onNew={() => open()} />
+        <Chat
+          conversation={conversation}
+          thread={thread}
+          agents={agents}
+          suggestions={suggestions}
+          onNew={() => open()}
+        />
       </main>
       <Sidebar
         appName={settings.appName}
         threads={threads}
+        agents={agents}
         openId={thread.id}
         isDrawer={pane === "threads"}
         onNew={() => open()}
@@ -107,37 +123,32 @@ export default function Workspace({ settings, session }: Props): ReactNode {
         onSignOut={session.signOut}
       />
       <div className="scrim" onClick={() => setPane("chat")} />
-      <SharedTodos key={`todos/${thread.id}`} conversation={conversation} />
+      {canvas && <canvas.Pane key={`canvas/${thread.id}`} conversation={conversation} />}
     </div>
   );
 }
 
 interface TitleProps {
   conversation: Conversation;
+  agents: Agents;
   /** Known sooner than the conversation's own, but only if the list has reached it. */
   listed?: string;
   appName: string;
 }
 
 /** Names the page and the browser's tab. */
-function Title({ conversation, listed, appName }: TitleProps): ReactNode {
-  const { title: own, phase, entries } = useStore(conversation.view);
+function Title({ conversation, agents, listed, appName }: TitleProps): ReactNode {
+  const { title: own, agent, phase, entries } = useStore(conversation.view);
   const title = listed || own;
   useEffect(() => {
     document.title = title ? `${title} · ${appName}` : appName;
     return () => void (document.title = appName);
   }, [title, appName]);
   const isNew = phase === "idle" && entries.length === 0;
-  return <h1>{title || (isNew ? "New conversation" : "Conversation")}</h1>;
-}
-
-function OpenCount({ conversation }: { conversation: Conversation }): ReactNode {
-  const count = useStore(conversation.view).todos.filter(({ status }) => status === "pending").length;
-  return count > 0 && <span className="badge">{count}</span>;
-}
-
-function SharedTodos({ conversation }: { conversation: Conversation }): ReactNode {
-  const { todos, drafting, phase } = useStore(conversation.view);
-  const locked = !["idle", "asking", "reconnecting"].includes(phase);
-  return <TodoCanvas todos={todos} drafting={drafting} locked={locked} onChange={conversation.editTodos} />;
+  return (
+    <>
+      <h1>{title || (isNew ? "New conversation" : "Conversation")}</h1>
+      <AgentName agents={agents} agent={agent} />
+    </>
+  );
 }

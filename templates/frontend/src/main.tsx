@@ -11,7 +11,6 @@ import "./styles/base.css";
 import "./styles/layout.css";
 import "./styles/chat.css";
 import "./styles/tools.css";
-import "./styles/todos.css";
 
 // The page's security policy forbids `eval`, which the AG-UI client's Zod would otherwise try.
 configureZod({ jitless: true });

@@ -13,11 +13,9 @@ import {
   startText,
   taken,
   text,
-  todo,
 } from "./fake-bridge";
 
 const asked = { id: "u", role: "user", content: "hello" };
-const meeting = { reasonForScheduling: "Review", meetingDuration: 30 };
 
 beforeEach(() => localStorage.clear());
 afterEach(() => vi.useRealTimers());
@@ -37,18 +35,28 @@ async function reopened(...events) {
   return page;
 }
 
-test("todos show as a draft while they stream, and as fact once the state has them", async () => {
-  const { run, view, titles } = await running(
-    startCall("manage_todos"),
-    args('{"todos":[{"title":"A"},{"ti'),
-  );
-  await eventually(titles).toEqual(["A"]);
-  run.send(snapshot(), args('tle":"B"}]}'), endCall);
-  await eventually(titles).toEqual(["A", "B"]);
-  expect(view().drafting).toBe(true);
+test("state shows as a draft while it streams, and as fact once the agent has set it", async () => {
+  const { run, view } = await running(startCall("save_notes"), args('{"notes":["A",'));
+  await eventually(() => view().draft).toEqual({ notes: ["A"] });
+  run.send(snapshot(), args('"B"]}'), endCall);
+  await eventually(view).toMatchObject({
+    draft: { notes: ["A", "B"] },
+    state: { notes: [] },
+    canEdit: false,
+  });
   run.send(snapshot("A", "B"), startText);
-  await eventually(() => view().drafting).toBe(false);
-  expect(titles()).toEqual(["A", "B"]);
+  await eventually(() => view().draft).toEqual({});
+  expect(view().state).toEqual({ notes: ["A", "B"] });
+});
+
+test("an agent can say which tool's argument is a draft", async () => {
+  const value = [{ state_key: "letter", tool: "write", tool_argument: "text" }];
+  const { view } = await running(
+    { type: "CUSTOM", name: "PredictState", value },
+    startCall("write"),
+    args('{"text":"Dear'),
+  );
+  await eventually(() => view().draft).toEqual({ letter: "Dear" });
 });
 
 test.each([
@@ -59,21 +67,16 @@ test.each([
   ],
   ["is cancelled", [endCall, { ...finished, outcome: { type: "cancelled" } }], undefined],
 ])("state goes back to the last snapshot when a run %s", async (_, ending, problem) => {
-  const delta = { type: "STATE_DELTA", delta: [{ op: "add", path: "/todos/-", value: todo("patched") }] };
-  const page = await running(
-    snapshot("kept"),
-    delta,
-    startCall("manage_todos"),
-    args('{"todos":[{"title":"gue'),
-  );
-  await eventually(page.titles).toEqual(["gue"]);
+  const delta = { type: "STATE_DELTA", delta: [{ op: "add", path: "/notes/-", value: "patched" }] };
+  const page = await running(snapshot("kept"), delta, startCall("save_notes"), args('{"notes":["gue'));
+  await eventually(() => page.view().draft).toEqual({ notes: ["gue"] });
   page.run.end(...ending);
   await eventually(page.view).toMatchObject({
     phase: "idle",
-    drafting: false,
-    todos: [todo("kept")],
+    state: { notes: ["kept"] },
     problem,
   });
+  expect(page.view().draft).toEqual({});
   expect(page.view().entries.at(-1)).toMatchObject({ kind: "mark", mark: problem ? "failed" : "stopped" });
 });
 
@@ -176,7 +179,8 @@ test("a deleted thread shows only what was never sent, and stores nothing", asyn
   const { conversation, next, view } = await reopened(...history([asked], "A"), finished);
   conversation.send("late");
   (await next("run")).end({ type: "RUN_ERROR", code: "THREAD_DELETED", message: "" });
-  await eventually(view).toMatchObject({ phase: "gone", entries: [{ text: "late" }], todos: [] });
+  await eventually(view).toMatchObject({ phase: "gone", entries: [{ text: "late" }] });
+  expect(view().state).toEqual({});
   expect(localStorage.length).toBe(0);
 });
 
@@ -212,9 +216,7 @@ test("a replay tells of a last run that failed", async () => {
 });
 
 test("a picker in the history can still be answered", async () => {
-  const toolCalls = [
-    { id: "c", type: "function", function: { name: "scheduleTime", arguments: JSON.stringify(meeting) } },
-  ];
+  const toolCalls = [{ id: "c", type: "function", function: { name: "pick", arguments: '{"count": 1}' } }];
   const { conversation, view, next } = await reopened(
     ...history([asked, { id: "a", role: "assistant", toolCalls }]),
     finished,
@@ -225,31 +227,35 @@ test("a picker in the history can still be answered", async () => {
 });
 
 test("the agent hears what is wrong with a tool's arguments", async () => {
-  const { run, next } = await running(...call("pieChart", { title: "T", data: [{ label: "a", value: -1 }] }));
+  const { run, next } = await running(...call("show", { count: "many" }));
   run.end(finished);
-  expect((await next("run")).input.messages.at(-1).content).toContain("data.0.value");
+  expect((await next("run")).input.messages.at(-1).content).toContain("count: Expected number");
 });
 
 test("hand edits are saved as they are made, and one whose answer is lost keeps its id", async () => {
-  const { conversation, next, titles } = openConversation();
-  conversation.editTodos([todo("m")]);
-  conversation.editTodos([todo("mine")]);
+  const { conversation, next, notes } = openConversation();
+  conversation.editState({ notes: [] }, { notes: ["m"] });
+  conversation.editState({ open: false }, { open: true });
+  conversation.editState({ notes: ["m"] }, { notes: ["mine"] });
   const first = await next("state");
-  expect(first.input).toMatchObject({ base: { todos: [] }, state: { todos: [todo("mine")] } });
+  expect(first.input).toMatchObject({
+    base: { notes: [], open: false },
+    state: { notes: ["mine"], open: true },
+  });
   first.unreachable();
   (await next("connect")).end(...history([], "theirs"), finished);
   const second = await next("state");
-  expect([second.input, titles()]).toEqual([first.input, ["mine"]]);
-  second.reply({ state: { todos: [todo("theirs"), todo("mine")] }, version: 2 });
-  await eventually(titles).toEqual(["theirs", "mine"]);
+  expect([second.input, notes()]).toEqual([first.input, ["mine"]]);
+  second.reply({ state: { notes: ["theirs", "mine"] }, version: 2 });
+  await eventually(notes).toEqual(["theirs", "mine"]);
 });
 
 test("a bridge with no route for edits gets them with the next run", async () => {
   const { conversation, next } = openConversation();
-  conversation.editTodos([todo("mine")]);
+  conversation.editState({}, { notes: ["mine"] });
   (await next("state")).refuse(404, "There is no route.");
   conversation.send("go");
-  expect((await next("run")).input.state).toEqual({ todos: [todo("mine")] });
+  expect((await next("run")).input.state).toEqual({ notes: ["mine"] });
 });
 
 test("Parlant's narration and widget reach the view", async () => {

@@ -1,17 +1,21 @@
 import { TransformStream } from "node:stream/web";
 import { expect, onTestFinished, vi } from "vitest";
+import { z } from "zod";
+import { Agents } from "../src/agents/agents";
 import { Conversation } from "../src/conversation/conversation";
-import { tools } from "../src/tools";
+import { defineTool } from "../src/tools/tool";
+
+const tool = { description: "A tool.", parameters: z.object({ count: z.number() }), Component: () => null };
+const tools = [defineTool({ ...tool, name: "show" }), defineTool({ ...tool, name: "pick", asksUser: true })];
 
 export const started = { type: "RUN_STARTED", threadId: "t", runId: "r" };
 export const finished = { type: "RUN_FINISHED", threadId: "t", runId: "r" };
-export const todo = (title) => ({ id: title, title, description: "", emoji: "", status: "pending" });
-export const snapshot = (...titles) => ({ type: "STATE_SNAPSHOT", snapshot: { todos: titles.map(todo) } });
+export const snapshot = (...notes) => ({ type: "STATE_SNAPSHOT", snapshot: { notes } });
 export const taken = (run) => ({ ...started, input: { ...run.input, state: undefined } });
-export const history = (messages, ...titles) => [
+export const history = (messages, ...notes) => [
   { ...started, runId: "history-1" },
   { type: "MESSAGES_SNAPSHOT", messages },
-  snapshot(...titles),
+  snapshot(...notes),
 ];
 export const startText = { type: "TEXT_MESSAGE_START", messageId: "m", role: "assistant" };
 export const text = (delta) => ({ type: "TEXT_MESSAGE_CONTENT", messageId: "m", delta });
@@ -23,13 +27,15 @@ export const call = (name, value) => [startCall(name), args(JSON.stringify(value
 export const eventually = (read) => expect.poll(read, { interval: 5, timeout: 5000 });
 
 /** A real conversation, with CopilotKit's real client, whose requests the test answers by hand. */
-export function openConversation({ isNew = true } = {}) {
+export function openConversation({ isNew = true, names = ["default"], head = {} } = {}) {
   vi.stubGlobal("TransformStream", TransformStream);
   const requests = [];
   const fetch = (url, init) =>
     new Promise((resolve, reject) => {
+      if (url.endsWith("/info"))
+        return resolve(Response.json({ agents: Object.fromEntries(names.map((name) => [name, {}])) }));
       if (init.method === "GET")
-        return resolve(Response.json({ title: "Title", version: 0, running: false }));
+        return resolve(Response.json({ title: "Title", version: 0, running: false, ...head }));
       let stream;
       const body = new ReadableStream({ start: (controller) => void (stream = controller) });
       const send = (...events) => {
@@ -40,7 +46,8 @@ export function openConversation({ isNew = true } = {}) {
       };
       init.signal.addEventListener("abort", () => stream.error(init.signal.reason));
       requests.push({
-        route: new URL(url).pathname.replace(/.*\/(default|threads\/t)\//, ""),
+        route: new URL(url).pathname.replace(/.*\/(agent\/\w+|threads\/t)\//, ""),
+        agent: /agent\/(\w+)/.exec(url)?.[1],
         version: new URL(url).searchParams.get("version"),
         input: JSON.parse(init.body ?? "{}"),
         send,
@@ -51,8 +58,12 @@ export function openConversation({ isNew = true } = {}) {
         refuse: (status, message) => resolve(Response.json({ message }, { status })),
       });
     });
+  const bridge = { url: "https://bridge.invalid/copilotkit", fetch };
+  const agents = new Agents(bridge, "user");
   const conversation = new Conversation({
-    bridge: { url: "https://bridge.invalid/copilotkit", fetch },
+    bridge,
+    agents,
+    predictions: [{ state_key: "notes", tool: "save_notes", tool_argument: "notes" }],
     thread: { id: "t", isNew },
     tools,
     accountId: "user",
@@ -62,10 +73,11 @@ export function openConversation({ isNew = true } = {}) {
   onTestFinished(leave);
   return {
     conversation,
+    agents,
     leave,
     requests,
     view: conversation.view.get,
-    titles: () => conversation.view.get().todos.map(({ title }) => title),
+    notes: () => conversation.view.get().state.notes,
     async next(route) {
       await vi.waitUntil(() => requests.length > 0, { interval: 5, timeout: 5000 });
       const request = requests.shift();

@@ -28,8 +28,8 @@ def test_wrong_arguments_are_explained_to_the_model(arguments):
 
 
 def test_unknown_tool_is_named():
-    with pytest.raises(LookupError, match="`translate`"):
-        call("translate", {})
+    with pytest.raises(LookupError, match="`no_such_tool`"):
+        call("no_such_tool", {})
 
 
 def test_schema_lists_exactly_the_implemented_tools():

@@ -15,4 +15,6 @@ await build({
   alias: { ...options.alias, "#bridge": bridge, "#frontend": frontend },
   outfile,
 });
-process.exit(spawnSync(process.execPath, [outfile], { stdio: "inherit" }).status ?? 1);
+// A stream that was cut leaves the page's one-minute timer running.
+const command = ["--test", "--test-force-exit", outfile];
+process.exit(spawnSync(process.execPath, command, { stdio: "inherit" }).status ?? 1);

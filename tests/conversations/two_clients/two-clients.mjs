@@ -4,9 +4,11 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { FINISHED, framesOf, seenBy, startBridge, text } from "#bridge/tests/harness";
+import { Agents } from "#frontend/src/agents/agents";
 import { Conversation } from "#frontend/src/conversation/conversation";
+import { pieChart } from "#frontend/src/features/demo/charts";
+import { scheduleTime } from "#frontend/src/features/demo/meeting";
 import { Threads } from "#frontend/src/threads/threads";
-import { tools } from "#frontend/src/tools";
 
 const STEPS = 80;
 const PATIENCE_MS = 60_000;
@@ -89,7 +91,15 @@ class Device {
     this.leave?.();
     const { bridge, accountId } = this;
     const thread = { id, isNew: false };
-    this.conversation = new Conversation({ bridge, thread, tools, accountId, onSaved() {} });
+    const [agents, tools] = [new Agents(bridge, accountId), [pieChart, scheduleTime]];
+    this.conversation = new Conversation({
+      bridge,
+      thread,
+      agents,
+      tools,
+      accountId,
+      onSaved() {},
+    });
     this.leave = this.conversation.open();
   }
 
@@ -99,7 +109,8 @@ class Device {
   }
 
   get view() {
-    return this.conversation.view.get();
+    const view = this.conversation.view.get();
+    return { ...view, todos: view.state.todos ?? [] };
   }
 }
 
@@ -130,7 +141,7 @@ async function play(t, seed) {
 
   /** Whether the page took the edit. */
   function edit(device, todos) {
-    device.conversation.editTodos(todos);
+    device.conversation.editState({ todos: device.view.todos }, { todos });
     return JSON.stringify(device.view.todos) === JSON.stringify(todos);
   }
   const own = ({ name, view }) => pick(view.todos.filter(({ id }) => id.startsWith(`${name}/`)));

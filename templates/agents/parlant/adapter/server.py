@@ -12,7 +12,6 @@ from adapter.source import Source
 from adapter.translator import Translator
 from shared.conversation import text_of
 from shared.server import create_app
-from shared.todos import todos_in
 from shared.turn import Turn
 
 
@@ -38,7 +37,8 @@ async def respond(source: Source, turn: Turn) -> AsyncGenerator[BaseEvent, None]
     yield translator.snapshot()
 
     session = await source.session(turn.caller.id, request.thread_id, earlier)
-    await source.set_variable(session, assistant.todos_variable, todos_in(request.state))
+    for variable in assistant.state_variables:
+        await source.set_variable(session, variable.id, variable.shared.value_in(request.state))
     await source.set_variable(session, assistant.recalled_variable, turn.recalled)
     ids = {"session_id": session.id}
 
@@ -52,9 +52,10 @@ async def respond(source: Source, turn: Turn) -> AsyncGenerator[BaseEvent, None]
                         return
                     yield translated
                 if event["kind"] == "tool":
-                    todos = await source.read_variable(session, assistant.todos_variable)
-                    for snapshot in translator.todos(todos):
-                        yield snapshot
+                    for variable in assistant.state_variables:
+                        value = await source.read_variable(session, variable.id)
+                        for snapshot in translator.set_state(variable.shared, value):
+                            yield snapshot
     except BaseException:
         # The client left, or the turn stalled. Parlant would go on calling the model and its tools.
         source.stop(session)

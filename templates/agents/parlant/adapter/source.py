@@ -12,6 +12,7 @@ from httpx_sse import aconnect_sse
 
 from shared.conversation import text_of
 from shared.converse import MAX_THREAD_CHARACTERS, latest_that_fit
+from shared.features import SharedState
 
 Event = dict[str, Any]
 
@@ -22,11 +23,19 @@ LATE_ERROR_SECONDS = 1
 
 
 @dataclass(frozen=True)
+class StateVariable:
+    """A variable of Parlant's that the adapter keeps in step with a key of the page's state."""
+
+    shared: SharedState
+    id: str
+
+
+@dataclass(frozen=True)
 class Assistant:
     """Parlant's ids for the agent and for the variables that the adapter fills."""
 
     agent_id: str
-    todos_variable: str
+    state_variables: list[StateVariable]
     recalled_variable: str
 
 
@@ -112,7 +121,7 @@ class Source:
         await self._call("PUT", f"/context-variables/{variable}/{session.customer_id}", {"data": value})
 
     async def _create(self, user: str, customer_id: str | None) -> Session:
-        # A variable has one value for each customer, and each thread has its own todo list.
+        # A variable has one value for each customer, and each thread has its own state.
         if customer_id is None:
             customer = {"id": str(uuid.uuid4()), "name": "User", "metadata": {"user": user}}
             customer_id = (await self._call("POST", "/customers", customer))["id"]

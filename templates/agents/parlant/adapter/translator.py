@@ -19,7 +19,7 @@ from ag_ui.core import (
 )
 
 from adapter.source import Event
-from shared.todos import todos_in, with_todos
+from shared.features import SharedState
 
 # The status itself holds a traceback, which is for the log and not for the page.
 ENDINGS = {
@@ -36,10 +36,10 @@ class Translator:
     def snapshot(self) -> StateSnapshotEvent:
         return StateSnapshotEvent(snapshot=self._state)
 
-    def todos(self, todos: list[Any]) -> Iterator[BaseEvent]:
-        """A new snapshot, if the list differs from the one that the client has."""
-        if todos != todos_in(self._state):
-            self._state = with_todos(self._state, todos)
+    def set_state(self, shared: SharedState, value: Any) -> Iterator[BaseEvent]:
+        """A new snapshot, if the value differs from the one that the client has."""
+        if value != shared.value_in(self._state):
+            self._state = {**(self._state if isinstance(self._state, dict) else {}), shared.key: value}
             yield self.snapshot()
 
     def translate(self, event: Event) -> Iterator[BaseEvent]:
@@ -72,7 +72,7 @@ class Translator:
 
 
 def _tool_call(call_id: str, call: dict[str, Any]) -> Iterator[BaseEvent]:
-    # Another pattern may carry this thread on, and Bedrock refuses a name like `built-in:get_weather`.
+    # Another pattern may carry this thread on, and Bedrock refuses a name like `built-in:find_order`.
     yield ToolCallStartEvent(tool_call_id=call_id, tool_call_name=call["tool_id"].rpartition(":")[2])
     yield ToolCallArgsEvent(tool_call_id=call_id, delta=json.dumps(call["arguments"]))
     yield ToolCallEndEvent(tool_call_id=call_id)

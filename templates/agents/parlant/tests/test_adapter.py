@@ -6,7 +6,8 @@ import httpx
 import pytest
 
 from adapter.server import create_adapter
-from adapter.source import Assistant, Source
+from adapter.source import Assistant, Source, StateVariable
+from shared.features import SharedState
 from shared.tests.fakes import MEMORY_ID, FakeAws, leave_at, of_type, run, text, user
 
 
@@ -44,7 +45,8 @@ class FakeParlant:
         self.variables = {}
         self.todos_after_tools = None
         client = httpx.AsyncClient(transport=httpx.MockTransport(self.handle), base_url="http://localhost")
-        self.app = create_adapter(Source(client, Assistant("agent", "todos", "recalled")))
+        state = [StateVariable(SharedState("todos", empty=[]), "todos")]
+        self.app = create_adapter(Source(client, Assistant("agent", state, "recalled")))
 
     def said(self, session):
         events = self.sessions[session]["events"]

@@ -6,9 +6,9 @@ import pytest
 
 import agent
 from shared.approvals import DENIED
-from shared.tests.app_behaviour import TODO
 from shared.tests.fakes import Reply, of_type, run, text, user
 from shared.tests.fixtures import AgentFixtures, statuses, tool_results
+from shared.tests.notes import NOTE
 
 CODE = ("execute_python", {"code": "print(6 * 7)"})
 
@@ -83,12 +83,12 @@ class ApprovalBehaviour(AgentFixtures):
         assert "InvokeCodeInterpreter" not in aws.calls
 
     def test_the_other_calls_of_a_reply_run_at_once_and_only_once(self, app, aws):
-        agent.NEEDS_APPROVAL.append("manage_todos")
-        aws.replies = [Reply(calls=[("manage_todos", {"todos": [TODO]}), CODE]), "Done."]
-        asked = run(app, "do it", state={"todos": []})
-        assert of_type(asked, "STATE_SNAPSHOT")[-1]["snapshot"] == {"todos": []}
+        agent.NEEDS_APPROVAL.append("replace_notes")
+        aws.replies = [Reply(calls=[("replace_notes", {"notes": [NOTE]}), CODE]), "Done."]
+        asked = run(app, "do it", state={"notes": []})
+        assert of_type(asked, "STATE_SNAPSHOT")[-1]["snapshot"] == {"notes": []}
         events = run(app, thread_after(asked), resume=answer(asked, approved=True))
-        assert of_type(events, "STATE_SNAPSHOT")[-1]["snapshot"] == {"todos": [TODO]}
+        assert of_type(events, "STATE_SNAPSHOT")[-1]["snapshot"] == {"notes": [NOTE]}
         assert (len(aws.calls["InvokeCodeInterpreter"]), len(tool_results(aws))) == (1, 2)
 
     def test_a_gateways_tool_can_be_marked_and_the_page_cannot_stand_in_for_it(self, app, aws, gateway):

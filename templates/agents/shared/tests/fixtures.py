@@ -3,8 +3,10 @@
 import pytest
 
 import agent
+from shared import features
 from shared.gateway import gateway as kept_gateway
 from shared.tests.fakes import FakeAws, FakeGateway, of_type
+from shared.tests.notes import NOTES
 
 
 def last_request(aws):
@@ -29,7 +31,12 @@ def statuses(events):
 
 class AgentFixtures:
     @pytest.fixture
-    def app(self, monkeypatch):
+    def feature(self):
+        return NOTES
+
+    @pytest.fixture
+    def app(self, monkeypatch, feature):
+        monkeypatch.setattr(features, "combined", lambda: feature)
         monkeypatch.setattr(agent, "NEEDS_APPROVAL", [])
         return agent.app
 

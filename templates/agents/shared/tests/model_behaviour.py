@@ -7,7 +7,7 @@ import pytest
 import agent
 from shared.conversation import MAX_RESULT_CHARACTERS
 from shared.converse import MAX_THREAD_CHARACTERS, STREAM_ARGUMENTS
-from shared.tests.app_behaviour import PICKER, TODO
+from shared.tests.app_behaviour import PICKER
 from shared.tests.fakes import MEMORY_ID, Reply, leave_at, of_type, refusal, run, text, user
 from shared.tests.fixtures import (
     AgentFixtures,
@@ -17,10 +17,11 @@ from shared.tests.fixtures import (
     statuses,
     tool_results,
 )
+from shared.tests.notes import NOTE
 from shared.turn import MAX_MODEL_CALLS
 
-QUERY = ("query_data", {"group_by": "region"})
-CUT_TODOS = json.dumps({"todos": [TODO, TODO]}).partition("}, ")[0] + "}"
+QUERY = ("count_letters", {"word": "four"})
+CUT_NOTES = json.dumps({"notes": [NOTE, NOTE]}).partition("}, ")[0] + "}"
 
 
 def assistant(words, id="a1", **fields):
@@ -116,20 +117,20 @@ class ModelBehaviour(AgentFixtures):
         assert notice(events) == kind
         assert text(events).startswith(reply.text)
 
-    @pytest.mark.parametrize("name", ["manage_todos", "scheduleTime"])
+    @pytest.mark.parametrize("name", ["replace_notes", "pickTime"])
     def test_a_call_that_was_cut_is_not_run(self, app, aws, name):
-        aws.replies = [Reply(calls=[(name, CUT_TODOS)], stop="max_tokens")]
-        events = run(app, "add two tasks", state={"todos": []}, tools=[PICKER])
+        aws.replies = [Reply(calls=[(name, CUT_NOTES)], stop="max_tokens")]
+        events = run(app, "add two tasks", state={"notes": []}, tools=[PICKER])
         assert (notice(events), statuses(events)) == ("cut", ["failed"])
-        assert all(event["snapshot"] == {"todos": []} for event in of_type(events, "STATE_SNAPSHOT"))
+        assert all(event["snapshot"] == {"notes": []} for event in of_type(events, "STATE_SNAPSHOT"))
 
-    @pytest.mark.parametrize("arguments", [CUT_TODOS, "{]"])
+    @pytest.mark.parametrize("arguments", [CUT_NOTES, "{]"])
     def test_a_call_that_is_not_json_is_not_run(self, app, aws, arguments):
-        aws.replies = [Reply(calls=[("manage_todos", arguments), QUERY]), "Sorry."]
-        events = run(app, "add two tasks", state={"todos": []})
+        aws.replies = [Reply(calls=[("replace_notes", arguments), QUERY]), "Sorry."]
+        events = run(app, "add two tasks", state={"notes": []})
         assert (set(statuses(events)), text(events)) == ({"failed", None}, "Sorry.")
         assert len(tool_results(aws)) == sum("toolUse" in block for block in blocks(aws))
-        assert all(event["snapshot"] == {"todos": []} for event in of_type(events, "STATE_SNAPSHOT"))
+        assert all(event["snapshot"] == {"notes": []} for event in of_type(events, "STATE_SNAPSHOT"))
 
     def test_a_throttle_in_mid_reply_does_not_repeat_the_text(self, app, aws):
         aws.replies = [
@@ -196,12 +197,12 @@ class ModelBehaviour(AgentFixtures):
     def test_what_changes_with_each_turn_comes_after_the_cached_part(self, app, aws):
         aws.replies = ["Fine."]
         context = [{"description": "Time", "value": "noon"}]
-        run(app, [*chat(3, 10), user("hi")], state={"todos": [TODO]}, context=context)
+        run(app, [*chat(3, 10), user("hi")], state={"notes": [NOTE]}, context=context)
         request = last_request(aws)
         cached = json.dumps([request["toolConfig"], request["system"], request["messages"]]).rpartition(
             "cachePoint"
         )[0]
-        assert "2 xxx" in cached and "noon" not in cached and TODO["title"] not in cached
+        assert "2 xxx" in cached and "noon" not in cached and "Buy milk" not in cached
 
     def test_a_blocked_turn_is_marked_and_then_forgotten(self, app, aws, monkeypatch):
         for name, value in {

@@ -6,6 +6,8 @@ import {
   type ReactNode,
   type UIEvent,
 } from "react";
+import { AgentChoice } from "../agents/AgentChoice";
+import type { Agents } from "../agents/agents";
 import { useAccount } from "../auth/account";
 import type { Conversation } from "../conversation/conversation";
 import type { Entry, ToolEntry } from "../conversation/transcript";
@@ -25,12 +27,13 @@ const NEAR_END_PX = 48;
 interface Props {
   conversation: Conversation;
   thread: OpenThread;
+  agents: Agents;
   suggestions: Suggestion[];
   onNew: () => void;
 }
 
-export function Chat({ conversation, thread, suggestions, onNew }: Props): ReactNode {
-  const { phase, entries, interrupts, narration, problem } = useStore(conversation.view);
+export function Chat({ conversation, thread, agents, suggestions, onNew }: Props): ReactNode {
+  const { phase, agent, entries, interrupts, narration, problem } = useStore(conversation.view);
   const isEmpty = entries.length === 0 && phase === "idle";
   const [draft, setDraft] = useDraft(useAccount().id, thread, isEmpty);
   const scroller = useRef<HTMLDivElement>(null);
@@ -67,7 +70,11 @@ export function Chat({ conversation, thread, suggestions, onNew }: Props): React
   return (
     <section className="chat" aria-label="Chat" data-phase={phase} tabIndex={-1} onKeyDown={onKeyDown}>
       <div className="scroller" ref={scroller} tabIndex={0} onScroll={onScroll}>
-        {isEmpty && <Welcome suggestions={suggestions} onPick={conversation.send} />}
+        {isEmpty && (
+          <Welcome suggestions={suggestions} onPick={conversation.send}>
+            {!agent && <AgentChoice agents={agents} />}
+          </Welcome>
+        )}
         <div className="transcript" role="log" aria-busy={phase === "running" || phase === "loading"}>
           {entries.map((entry) => (
             <Row key={`${entry.kind}/${entry.id}`} entry={entry} conversation={conversation} />
@@ -136,14 +143,17 @@ function Row({ entry, conversation }: { entry: Entry; conversation: Conversation
 function Welcome({
   suggestions,
   onPick,
+  children,
 }: {
   suggestions: Suggestion[];
   onPick: (prompt: string) => void;
+  children: ReactNode;
 }): ReactNode {
   return (
     <div className="welcome">
       <img src="./icon.svg" alt="" width={44} height={44} />
       <h2>How can I help?</h2>
+      {children}
       <div className="suggestions">
         {suggestions.map(({ icon, prompt }) => (
           <button key={prompt} onClick={() => onPick(prompt)}>

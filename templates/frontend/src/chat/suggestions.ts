@@ -1,3 +1,4 @@
+import { features } from "../features";
 import type { IconName } from "../ui/Icon";
 
 export interface Suggestion {
@@ -6,8 +7,4 @@ export interface Suggestion {
 }
 
 /** First prompts for an empty conversation. */
-export const suggestions: Suggestion[] = [
-  { icon: "chart", prompt: "Chart revenue by region" },
-  { icon: "list", prompt: "Add three tasks" },
-  { icon: "calendar", prompt: "Schedule a meeting" },
-];
+export const suggestions: Suggestion[] = [...features.flatMap((feature) => feature.suggestions ?? [])];

@@ -1,30 +1,36 @@
 import type { Interrupt, ResumeEntry } from "@ag-ui/client";
-import { z } from "zod";
+import { DEFAULT_AGENT } from "../agents/agents";
 import { ask, Refusal } from "../bridge";
 import { Store } from "../store";
-import { readTodos, type Todo } from "../todos/todo";
+import type { SharedState } from "./draft";
+import { readHead } from "./head";
 import { Outbox, type Action } from "./outbox";
 import { Sync, type Options } from "./sync";
 import { transcriptOf, type Entry } from "./transcript";
 
 /** Events come faster than a screen can show them, so they are drawn in batches. */
 const DRAW_EVERY_MS = 30;
-/** Typing in a todo is saved at most this often. */
+/** Typing in the canvas is saved at most this often. */
 const SAVE_EVERY_MS = 400;
 
-const headSchema = z.object({ title: z.string(), version: z.number(), running: z.boolean() });
-
 export type Phase = "loading" | "idle" | "running" | "asking" | "reconnecting" | "unavailable" | "gone";
+
+const EDITABLE: Phase[] = ["idle", "asking", "reconnecting"];
 
 export interface ConversationView {
   phase: Phase;
   title?: string;
+  /** Unset until the first message is written. */
+  agent?: string;
   entries: Entry[];
   /** Those that are open, and not yet answered here. */
   interrupts: Interrupt[];
-  todos: Todo[];
-  /** The agent is still writing `todos`. */
-  drafting: boolean;
+  /** With the user's edits that are not saved yet. */
+  state: SharedState;
+  /** The keys of the state that the agent is still writing. */
+  draft: SharedState;
+  /** A run replaces a key's whole value, so an edit made during one would be lost. */
+  canEdit: boolean;
   narration?: string;
   problem?: string;
 }
@@ -35,8 +41,9 @@ export class Conversation {
     phase: "loading",
     entries: [],
     interrupts: [],
-    todos: [],
-    drafting: false,
+    state: {},
+    draft: {},
+    canEdit: false,
   });
 
   private readonly outbox: Outbox;
@@ -81,7 +88,8 @@ export class Conversation {
   }
 
   readonly send = (text: string): void => {
-    if (["idle", "reconnecting"].includes(this.phase())) this.act({ kind: "message", text });
+    const agent = this.options.agents.view.get().chosen;
+    if (["idle", "reconnecting"].includes(this.phase())) this.act({ kind: "message", text, agent });
   };
 
   readonly answer = (callId: string, text: string): void => {
@@ -93,12 +101,17 @@ export class Conversation {
     if (isOpen) this.act({ kind: "resume", entry: { ...answer, interruptId } });
   };
 
-  readonly editTodos = (todos: Todo[]): void => {
-    if (!["idle", "asking", "reconnecting"].includes(this.phase())) return;
+  /** Takes some keys of the state, before and after the edit. It is merged with other pages' edits. */
+  readonly editState = (before: SharedState, after: SharedState): void => {
+    if (!EDITABLE.includes(this.phase())) return;
     const latest = this.outbox.all("edit").at(-1);
     const grown = latest?.id === this.openEdit ? latest : undefined;
     this.outbox.remove(({ id }) => id === grown?.id);
-    this.openEdit = this.outbox.add({ kind: "edit", base: grown?.base ?? this.view.get().todos, todos });
+    const [base, state] = [
+      { ...before, ...grown?.base },
+      { ...grown?.state, ...after },
+    ];
+    this.openEdit = this.outbox.add({ kind: "edit", base, state });
     this.draw();
     this.saveTimer ??= setTimeout(() => {
       this.saveTimer = undefined;
@@ -116,7 +129,7 @@ export class Conversation {
     const { bridge, thread } = this.options;
     this.stopping = { runId: this.sync.replica.runId };
     // A stop that is lost with the connection goes again when the run is next seen.
-    const path = `/agent/default/stop/${encodeURIComponent(thread.id)}`;
+    const path = `/agent/${this.sync.agent ?? DEFAULT_AGENT}/stop/${encodeURIComponent(thread.id)}`;
     if (this.stopping.runId) ask(bridge, "POST", path, this.stopping).catch(() => undefined);
   };
 
@@ -140,12 +153,12 @@ export class Conversation {
     this.draw();
   }
 
-  /** Reads the title, and catches up if the thread has changed elsewhere. */
+  /** Reads the title and the agent, and catches up if the thread has changed elsewhere. */
   private async look(): Promise<void> {
     const { sync, options } = this;
     try {
-      const path = `/threads/${encodeURIComponent(options.thread.id)}`;
-      const { title, version, running } = headSchema.parse(await ask(options.bridge, "GET", path));
+      const { title, agent, version, running } = await readHead(options.bridge, options.thread.id);
+      sync.agent ??= agent ?? undefined;
       this.view.update({ title });
       if (!sync.isWorking && (running || version > sync.replica.version)) sync.isCurrent = false;
     } catch (error) {
@@ -172,15 +185,16 @@ export class Conversation {
     const entries = transcriptOf(replica, turn, phase);
     // A run that is joined again is sent from its start. What is on screen stays until it is reached.
     const isRejoining = !isCurrent && replica.runId && entries.length < shown.entries.length;
-    const draft = replica.draft.todos;
-    const todos = draft ?? this.outbox.all("edit").at(-1)?.todos ?? readTodos(replica.state.todos);
     const failure = replica.failure && `The assistant could not finish: ${replica.failure.message}`;
     this.view.update({
       phase,
+      agent:
+        this.sync.agent ?? (replica.messages.length > 0 ? undefined : this.outbox.all("message")[0]?.agent),
       entries: isRejoining ? shown.entries : entries,
       interrupts: turn.interrupts,
-      todos: JSON.stringify(todos) === JSON.stringify(shown.todos) ? shown.todos : todos,
-      drafting: draft !== undefined,
+      state: unlessEqual({ ...replica.state, ...this.outbox.edited }, shown.state),
+      draft: unlessEqual(replica.draft.state, shown.draft),
+      canEdit: EDITABLE.includes(phase),
       narration: replica.asides.narration,
       problem: refusal ?? (phase === "idle" ? failure : undefined),
     });
@@ -192,8 +206,13 @@ export class Conversation {
     const unsent = this.outbox.all("message");
     const entries = unsent.map(({ id, text }): Entry => ({ kind: "user", id, text, unsent: true }));
     this.outbox.remove();
-    const nothing = { title: undefined, problem: undefined, interrupts: [], todos: [], drafting: false };
-    this.view.update({ ...nothing, phase: "gone", entries });
+    const nothing = { title: undefined, agent: undefined, problem: undefined, state: {}, draft: {} };
+    this.view.update({ ...nothing, phase: "gone", entries, interrupts: [], canEdit: false });
     this.options.onSaved();
   }
+}
+
+/** Keeps the value that is shown if the new one is equal, so that nothing is drawn again. */
+function unlessEqual<Value>(next: Value, shown: Value): Value {
+  return JSON.stringify(next) === JSON.stringify(shown) ? shown : next;
 }

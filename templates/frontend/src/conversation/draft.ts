@@ -1,36 +1,64 @@
 import { EventType, type AGUIEvent } from "@ag-ui/client";
 import { z } from "zod";
 import { parsePartial } from "../json";
-import { readTodos, type Todo } from "../todos/todo";
 
-const predictions = z.array(z.object({ state_key: z.string(), tool: z.string(), tool_argument: z.string() }));
+const predictionSchema = z.object({ state_key: z.string(), tool: z.string(), tool_argument: z.string() });
 
-/** The todo list that the agent is still writing. It is shown as a draft and never enters the state. */
-export class TodoDraft {
-  private source = { tool: "manage_todos", tool_argument: "todos" };
-  private call?: { id: string; args: string; replaces: string };
+/** Says that a tool's argument will become a key of the state. */
+export type Prediction = z.infer<typeof predictionSchema>;
+/** Some or all keys of the state that the page and the agent share. */
+export type SharedState = Record<string, unknown>;
 
-  follow(event: AGUIEvent, current: unknown): void {
+interface Written {
+  prediction: Prediction;
+  callId: string;
+  args: string;
+  replaces: string;
+}
+
+/** The state that the agent is still writing. It is shown as a draft and never enters the state. */
+export class StateDraft {
+  private readonly predictions = new Map<string, Prediction>();
+  private readonly written = new Map<string, Written>();
+
+  constructor(predictions: Prediction[] = []) {
+    this.learn(predictions);
+  }
+
+  follow(event: AGUIEvent, state: SharedState): void {
+    // An agent may start a run by filling a missing key with an empty value.
+    const current = (key: string): string => JSON.stringify(state[key] ?? {}).replace(/^\[\]$/, "{}");
     if (event.type === EventType.CUSTOM && event.name === "PredictState") {
-      const named = predictions.safeParse(event.value).data?.find(({ state_key }) => state_key === "todos");
-      this.source = named ?? this.source;
-    } else if (event.type === EventType.TOOL_CALL_START && event.toolCallName === this.source.tool) {
-      this.call = { id: event.toolCallId, args: "", replaces: JSON.stringify(current ?? []) };
-    } else if (event.type === EventType.TOOL_CALL_ARGS && event.toolCallId === this.call?.id) {
-      this.call.args += event.delta;
-    } else if (this.call && this.call.replaces !== JSON.stringify(current ?? [])) {
-      // A snapshot may repeat the old list before the tool has run. Only a changed one ends the draft.
-      this.drop();
+      this.learn(z.array(predictionSchema).safeParse(event.value).data ?? []);
+    }
+    for (const [key, prediction] of this.predictions) {
+      const written = this.written.get(key);
+      if (event.type === EventType.TOOL_CALL_START && event.toolCallName === prediction.tool) {
+        this.written.set(key, { prediction, callId: event.toolCallId, args: "", replaces: current(key) });
+      } else if (event.type === EventType.TOOL_CALL_ARGS && event.toolCallId === written?.callId) {
+        written.args += event.delta;
+      } else if (written && written.replaces !== current(key)) {
+        // A snapshot may repeat the old value before the tool has run. Only a changed one ends the draft.
+        this.written.delete(key);
+      }
     }
   }
 
   drop(): void {
-    this.call = undefined;
+    this.written.clear();
   }
 
-  get todos(): Todo[] | undefined {
-    const written = this.call && parsePartial(this.call.args)[this.source.tool_argument];
-    const todos = readTodos(written).filter(({ title }) => title !== "");
-    return todos.length > 0 ? todos : undefined;
+  /** As much of each key as has arrived. */
+  get state(): SharedState {
+    return Object.fromEntries(
+      [...this.written].map(([key, { prediction, args }]) => [
+        key,
+        parsePartial(args)[prediction.tool_argument],
+      ]),
+    );
+  }
+
+  private learn(predictions: Prediction[]): void {
+    for (const prediction of predictions) this.predictions.set(prediction.state_key, prediction);
   }
 }

@@ -1,13 +1,13 @@
 import type { ResumeEntry } from "@ag-ui/client";
 import { parseWhole } from "../json";
 import { userKey } from "../storage";
-import type { Todo } from "../todos/todo";
+import type { SharedState } from "./draft";
 
 export type Action =
-  | { kind: "message"; text: string }
+  | { kind: "message"; text: string; agent?: string }
   | { kind: "answer"; callId: string; text: string }
   | { kind: "resume"; entry: ResumeEntry }
-  | { kind: "edit"; base: Todo[]; todos: Todo[] };
+  | { kind: "edit"; base: SharedState; state: SharedState };
 
 /** The bridge knows an action by its `id`, so sending one twice, or from two tabs, does no harm. */
 export type Unsent = Action & { id: string; threadId: string; at: number };
@@ -43,6 +43,11 @@ export class Outbox {
 
   all<Kind extends Action["kind"]>(kind: Kind): (Unsent & { kind: Kind })[] {
     return this.items.filter((item): item is Unsent & { kind: Kind } => item.kind === kind);
+  }
+
+  /** The keys of the state that were edited, with their latest values. */
+  get edited(): SharedState {
+    return this.all("edit").reduce((edited, { state }) => ({ ...edited, ...state }), {});
   }
 
   add(action: Action): string {

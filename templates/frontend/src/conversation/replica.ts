@@ -12,9 +12,10 @@ import {
 } from "@ag-ui/client";
 import { ProxiedCopilotRuntimeAgent } from "@copilotkit/core";
 import { z } from "zod";
+import { DEFAULT_AGENT } from "../agents/agents";
 import type { Bridge } from "../bridge";
 import { Asides } from "./asides";
-import { TodoDraft } from "./draft";
+import { StateDraft, type Prediction } from "./draft";
 import { openStream } from "./stream";
 
 const failureSchema = z.object({ code: z.string().optional(), message: z.string() });
@@ -42,7 +43,7 @@ export class Replica {
   /** Why the latest run failed. */
   failure?: Failure;
   endings: Endings = {};
-  readonly draft = new TodoDraft();
+  readonly draft: StateDraft;
   readonly asides = new Asides();
 
   private readonly agent: ProxiedCopilotRuntimeAgent;
@@ -52,9 +53,11 @@ export class Replica {
   constructor(
     private readonly bridge: Bridge,
     threadId: string,
+    predictions?: Prediction[],
   ) {
-    // The agent's name and the transport are known, which saves asking the runtime for them.
-    const route = { runtimeUrl: bridge.url, agentId: "default", transport: "rest" as const };
+    this.draft = new StateDraft(predictions);
+    // Naming the transport saves asking the runtime for it. `stream` chooses each request's path.
+    const route = { runtimeUrl: bridge.url, agentId: DEFAULT_AGENT, transport: "rest" as const };
     this.agent = new ProxiedCopilotRuntimeAgent({ ...route, threadId });
   }
 
@@ -70,29 +73,37 @@ export class Replica {
     this.agent.setState((this.confirmed = state));
   }
 
-  /** Loads the thread, and follows a run in progress to its end. */
+  /** Loads the thread, and follows a run in progress to its end. Any agent's name will do for this. */
   connect(signal: AbortSignal, onEvent: OnEvent): Promise<Failure | undefined> {
-    return this.stream((subscriber) => this.agent.connectAgent({}, subscriber), {}, signal, onEvent);
+    const path = `/agent/${DEFAULT_AGENT}/connect`;
+    return this.stream(path, (subscriber) => this.agent.connectAgent({}, subscriber), {}, signal, onEvent);
   }
 
   /** Sends only `news`, where the client would send all that it holds. */
-  run(news: Partial<RunAgentInput>, signal: AbortSignal, onEvent: OnEvent): Promise<Failure | undefined> {
+  run(
+    agent: string,
+    news: Partial<RunAgentInput>,
+    signal: AbortSignal,
+    onEvent: OnEvent,
+  ): Promise<Failure | undefined> {
     // Whether an interrupt is still open is for the bridge to say.
     this.agent.pendingInterrupts = [];
-    return this.stream((subscriber) => this.agent.runAgent({}, subscriber), news, signal, onEvent);
+    const path = `/agent/${agent}/run`;
+    return this.stream(path, (subscriber) => this.agent.runAgent({}, subscriber), news, signal, onEvent);
   }
 
   /** Gives the bridge's reason if it started nothing, and throws if the stream breaks. */
   private async stream(
+    path: string,
     start: (subscriber: AgentSubscriber) => Promise<unknown>,
     news: Partial<RunAgentInput>,
     signal: AbortSignal,
     onEvent: OnEvent,
   ): Promise<Failure | undefined> {
-    this.agent.fetch = (url, init) => {
+    this.agent.fetch = (_, init) => {
       const input = { ...JSON.parse(init.body as string), messages: [], state: {}, ...news };
       const request = { ...init, signal, body: JSON.stringify(input) };
-      return openStream(this.bridge, `${url}?version=${this.version}`, request);
+      return openStream(this.bridge, `${this.bridge.url}${path}?version=${this.version}`, request);
     };
     const seen: { error?: Error; started?: boolean; ended?: boolean; refusal?: Failure } = {};
     await start({
@@ -121,7 +132,7 @@ export class Replica {
   }
 
   private follow(event: AGUIEvent, lastId: string, state: State): AgentStateMutation | undefined {
-    this.draft.follow(event, state.todos);
+    this.draft.follow(event, state ?? {});
     this.asides.follow(event);
     switch (event.type) {
       case EventType.RUN_STARTED:

@@ -1,8 +1,11 @@
 import { EventType, type AGUIEvent, type State } from "@ag-ui/client";
 import { z } from "zod";
+import { DEFAULT_AGENT, type Agents } from "../agents/agents";
 import { ask, Refusal, type Bridge } from "../bridge";
 import type { OpenThread } from "../threads/useOpenThread";
 import type { Tool } from "../tools/tool";
+import type { Prediction } from "./draft";
+import { readHead } from "./head";
 import type { Outbox, Unsent } from "./outbox";
 import { Replica, type Failure } from "./replica";
 import { offered, turnOf, type Turn } from "./turn";
@@ -17,7 +20,9 @@ const editedSchema = z.object({ state: z.unknown(), version: z.number() });
 export interface Options {
   bridge: Bridge;
   thread: OpenThread;
+  agents: Agents;
   tools: Tool[];
+  predictions?: Prediction[];
   /** Called when the list of threads may have something new to show. */
   onSaved: () => void;
 }
@@ -33,7 +38,11 @@ export class Sync {
   refusal?: string;
   /** The user wants another try at the run that failed. */
   isAskingAgain = false;
+  /** The agent that the thread stays with, once the bridge is known to have given it one. */
+  agent?: string;
 
+  /** Until then, the agent that the next run goes to. */
+  private addressee?: string;
   private isOpen = false;
   private stream = new AbortController();
   private isSending = false;
@@ -47,7 +56,7 @@ export class Sync {
     private readonly outbox: Outbox,
     private readonly listener: { onChange: () => void; onRunStarted: () => void; onEditSent: () => void },
   ) {
-    this.replica = new Replica(options.bridge, options.thread.id);
+    this.replica = this.newReplica();
     this.replica.isLoaded = this.isCurrent = options.thread.isNew;
   }
 
@@ -95,11 +104,32 @@ export class Sync {
     this.isAskingAgain &&= this.replica.failure !== undefined;
     const [edit] = this.outbox.all("edit");
     if (edit && this.savesEdits) return () => this.saveEdit(edit);
-    return this.hasRun ? () => this.run() : undefined;
+    if (!this.hasRun) return undefined;
+    const agent = this.agent ?? this.addressee;
+    return agent ? () => this.run(agent) : () => this.findAgent();
+  }
+
+  private newReplica(): Replica {
+    const { bridge, thread, predictions } = this.options;
+    return new Replica(bridge, thread.id, predictions);
+  }
+
+  /** The thread's own, or else the one that was chosen when its first message was written. */
+  private async findAgent(): Promise<void> {
+    const { bridge, thread, agents } = this.options;
+    const stored = this.replica.version > 0 ? (await readHead(bridge, thread.id)).agent : null;
+    if (stored) {
+      this.agent = stored;
+      return;
+    }
+    await agents.load();
+    this.addressee = this.outbox.all("message")[0]?.agent ?? agents.view.get().chosen ?? DEFAULT_AGENT;
   }
 
   private async catchUp(): Promise<void> {
-    const incoming = new Replica(this.options.bridge, this.options.thread.id);
+    const incoming = this.newReplica();
+    // Another page may have begun the thread.
+    this.addressee = undefined;
     const isAfterFailure = this.connection === "lost";
     this.stream = new AbortController();
     const refusal = await incoming.connect(this.stream.signal, (event) => {
@@ -113,12 +143,12 @@ export class Sync {
     if (!this.hasRun && this.outbox.all("edit").length === 0) this.retries = 0;
   }
 
-  private async saveEdit({ id, base, todos }: Unsent & { kind: "edit" }): Promise<void> {
+  private async saveEdit({ id, base, state: edited }: Unsent & { kind: "edit" }): Promise<void> {
     const { replica, options } = this;
     const path = `/threads/${encodeURIComponent(options.thread.id)}/state?version=${replica.version}`;
     this.listener.onEditSent();
     try {
-      const edit = { id, base: { todos: base }, state: { todos } };
+      const edit = { id, base, state: edited };
       const { state, version } = editedSchema.parse(await ask(options.bridge, "PATCH", path, edit));
       this.outbox.remove((item) => item.id === id);
       if (replica.version === 0) options.onSaved();
@@ -135,17 +165,19 @@ export class Sync {
     this.listener.onChange();
   }
 
-  private async run(): Promise<void> {
+  private async run(agent: string): Promise<void> {
     const { replica, outbox, options } = this;
     const edits = outbox.all("edit");
-    const state = edits.length > 0 ? { ...replica.state, todos: edits.at(-1)?.todos } : {};
+    const state = edits.length > 0 ? { ...replica.state, ...outbox.edited } : {};
     const news = { ...this.turn.ready, state, tools: offered(options.tools) };
     const sent = new Set([...edits, ...(news.messages ?? [])].map(({ id }) => id));
     this.stream = new AbortController();
     this.isSending = true;
+    this.addressee = undefined;
     try {
-      const refusal = await replica.run(news, this.stream.signal, (event) => {
+      const refusal = await replica.run(agent, news, this.stream.signal, (event) => {
         if (event.type === EventType.RUN_STARTED) {
+          this.agent = agent;
           outbox.remove(({ id }) => sent.has(id));
           if (edits.length > 0) replica.setState(state);
           this.isSending = this.isAskingAgain = false;

@@ -1,4 +1,5 @@
 import { useEffect, useRef, useState, type KeyboardEvent, type ReactNode } from "react";
+import type { Agents } from "../agents/agents";
 import { useAccount } from "../auth/account";
 import { useStore } from "../store";
 import { Icon, IconButton } from "../ui/Icon";
@@ -13,6 +14,7 @@ const SEARCH_AFTER_MS = 300;
 interface Props extends ThreadActions {
   appName: string;
   threads: Threads;
+  agents: Agents;
   openId: string;
   /** A narrow screen has slid it over the chat. */
   isDrawer: boolean;

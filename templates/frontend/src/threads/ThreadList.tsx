@@ -1,5 +1,7 @@
 import { useRef, useState, type FormEvent, type KeyboardEvent, type ReactNode } from "react";
 import { flushSync } from "react-dom";
+import { AgentName } from "../agents/AgentChoice";
+import type { Agents } from "../agents/agents";
 import { IconButton } from "../ui/Icon";
 import type { Thread } from "./threads";
 
@@ -13,11 +15,12 @@ export interface ThreadActions {
 
 interface ListProps extends ThreadActions {
   threads: Thread[];
+  agents: Agents;
   openId: string;
 }
 
 /** Tab stops at one row only, however long the list is. The arrow keys move between rows. */
-export function ThreadList({ threads, openId, ...actions }: ListProps): ReactNode {
+export function ThreadList({ threads, agents, openId, ...actions }: ListProps): ReactNode {
   const [focusedId, setFocusedId] = useState(openId);
   const tabStop = threads.find(({ id }) => id === focusedId) ?? threads[0];
 
@@ -37,7 +40,7 @@ export function ThreadList({ threads, openId, ...actions }: ListProps): ReactNod
           aria-current={thread.id === openId ? "page" : undefined}
           onFocus={() => setFocusedId(thread.id)}
         >
-          <Row thread={thread} tabIndex={thread === tabStop ? 0 : -1} {...actions} />
+          <Row thread={thread} agents={agents} tabIndex={thread === tabStop ? 0 : -1} {...actions} />
         </li>
       ))}
     </ul>
@@ -46,11 +49,12 @@ export function ThreadList({ threads, openId, ...actions }: ListProps): ReactNod
 
 function Row({
   thread,
+  agents,
   tabIndex,
   onOpen,
   onRename,
   onRemove,
-}: ThreadActions & { thread: Thread; tabIndex: number }): ReactNode {
+}: ThreadActions & { thread: Thread; agents: Agents; tabIndex: number }): ReactNode {
   const [task, setTask] = useState<"rename" | "delete">();
   const openButton = useRef<HTMLButtonElement>(null);
   const title = thread.title || "Untitled";
@@ -107,6 +111,7 @@ function Row({
     <>
       <button ref={openButton} className="thread" tabIndex={tabIndex} onClick={() => onOpen(thread.id)}>
         <span>{title}</span>
+        <AgentName agents={agents} agent={thread.agent} />
         <time className="muted">
           {thread.updatedAt.toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" })}
         </time>

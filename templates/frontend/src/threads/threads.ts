@@ -4,7 +4,12 @@ import { Outbox, storedUnsent } from "../conversation/outbox";
 import { messageOf } from "../errors";
 import { Store } from "../store";
 
-const threadSchema = z.object({ id: z.string(), title: z.string().catch(""), updatedAt: z.coerce.date() });
+const threadSchema = z.object({
+  id: z.string(),
+  title: z.string().catch(""),
+  agent: z.string().nullish(),
+  updatedAt: z.coerce.date(),
+});
 const pageSchema = z.object({ threads: z.array(threadSchema), nextCursor: z.string().nullish() });
 
 type Page = z.infer<typeof pageSchema>;
@@ -90,8 +95,8 @@ export class Threads {
     const threads = new Map(listed.map((thread) => [thread.id, thread]));
     for (const item of this.view.get().search.trim() ? [] : storedUnsent(this.accountId)) {
       const { threadId: id, at } = item;
-      const title = item.kind === "message" ? item.text : "";
-      if (!threads.has(id)) threads.set(id, { id, title, updatedAt: new Date(at) });
+      const { text: title, agent } = item.kind === "message" ? item : { text: "", agent: null };
+      if (!threads.has(id)) threads.set(id, { id, title, agent, updatedAt: new Date(at) });
     }
     return [...threads.values()].sort((a, b) => b.updatedAt.getTime() - a.updatedAt.getTime());
   }

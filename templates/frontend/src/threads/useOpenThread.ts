@@ -1,4 +1,4 @@
-import { useEffect, useState } from "react";
+import { useEffect, useLayoutEffect, useState } from "react";
 
 export interface OpenThread {
   id: string;
@@ -18,7 +18,8 @@ const addressOf = ({ id }: OpenThread): string => `#${new URLSearchParams({ thre
 export function useOpenThread(): [OpenThread, (id?: string) => void] {
   const [thread, setThread] = useState(threadInAddress);
 
-  useEffect(() => history.replaceState(null, "", addressOf(thread)), [thread]);
+  // At once: any later, this could overwrite an address that the user has gone to since.
+  useLayoutEffect(() => history.replaceState(null, "", addressOf(thread)), [thread]);
   useEffect(() => {
     const follow = (): void => setThread(threadInAddress());
     addEventListener("hashchange", follow);

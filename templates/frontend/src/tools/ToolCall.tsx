@@ -1,10 +1,10 @@
 import { memo, type ReactNode } from "react";
 import type { ToolEntry, ToolStatus } from "../conversation/transcript";
+import { features } from "../features";
 import { parseWhole, readable } from "../json";
 import { Boundary } from "../ui/Boundary";
 import { Icon } from "../ui/Icon";
 import { tools } from ".";
-import { drawWeather } from "./weather";
 
 interface Props extends ToolEntry {
   onAnswer: (toolCallId: string, answer: string) => void;
@@ -30,12 +30,16 @@ export const ToolCall = memo(function ToolCall({ onAnswer, ...call }: Props): Re
   // A failed call's arguments may have been cut short, and must not be drawn as if whole.
   if (status === "failed") return <PlainCall {...call} />;
   const drawn =
-    tool?.draw({ args, status, result, respond: (answer) => onAnswer(id, answer) }) ?? drawWeather(widget);
+    tool?.draw({ args, status, result, respond: (answer) => onAnswer(id, answer) }) ?? drawWidget(widget);
   // Arguments that were cut off, or that the page's own tool refused, are never a success.
   const unusable = tool ? !drawn : args === undefined && call.args !== "";
   const plain = <PlainCall {...call} status={unusable && status === "done" ? "failed" : status} />;
   return drawn ? <Boundary fallback={plain}>{drawn}</Boundary> : plain;
 });
+
+function drawWidget(widget: unknown): ReactNode {
+  return features.map((feature) => feature.drawWidget?.(widget)).find(Boolean);
+}
 
 /** The gateway puts its target's name in front of each tool's. */
 export function shortName(name: string): string {

@@ -1,4 +1,4 @@
-/** The first click often puts another button under the pointer: Stop for Send, or the next todo's bin. */
+/** The first click often puts another button under the pointer: Stop for Send, or the next row's bin. */
 export function ignoreDoubleClicks(): void {
   function onClick(event: MouseEvent): void {
     if (event.detail < 2 || !(event.target as Element).closest("button")) return;

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from shared import sales
+from features.demo import sales
 
 CLEAN = "region,product,quarter,revenue\nZürich,A,Q1,1200.5\nOslo,B,Q1,30\nZürich,B,Q2,0.25\n"
 ROWS = [{"label": "Zürich", "value": 1200.75}, {"label": "Oslo", "value": 30}]

@@ -1,8 +1,8 @@
 import { useState, type FormEvent, type ReactNode } from "react";
 import { z } from "zod";
-import { Icon } from "../ui/Icon";
-import { Notice } from "../ui/Notice";
-import { defineTool, type ToolProps } from "./tool";
+import { Icon } from "../../ui/Icon";
+import { Notice } from "../../ui/Notice";
+import { defineTool, type ToolProps } from "../../tools/tool";
 
 const PICKED = "The user picked ";
 const DECLINED = "The user declined to schedule the meeting.";

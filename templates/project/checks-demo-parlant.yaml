@@ -1,4 +1,4 @@
-# `corelift test` has these conversations with the deployed agent; add --local for the one under `dev`.
+# The demo's conversations. Delete this file with the demo.
 version: 1
 cases:
   - name: tells the weather

@@ -1,5 +1,7 @@
-# The tools of the starter's page, which a check offers unless it has an `offer` of its own.
+# The demo's conversations. Delete this file with the demo.
 version: 1
+
+# The tools that the page would offer.
 offer:
   pieChart:
     description: Show the user a pie chart. Use it for the parts of a whole.
@@ -28,3 +30,26 @@ offer:
       properties:
         reasonForScheduling: { type: string, description: "What the meeting is for, in a few words" }
         meetingDuration: { type: number, description: Its length in minutes }
+
+cases:
+  - name: charts the revenue
+    turns:
+      - say: chart revenue by region
+        expect:
+          tools: [query_data, pieChart]
+          arguments: { query_data: { group_by: region } }
+          text: revenue
+
+  - name: keeps a todo list
+    turns:
+      - say: add three tasks
+        expect:
+          tools: [manage_todos]
+          state: { todos: [{ status: pending }, { status: pending }, { status: pending }] }
+
+  - name: asks for a time and takes no for an answer
+    turns:
+      - say: schedule a meeting
+        expect: { waits_for: scheduleTime }
+      - answer: The user declined to schedule the meeting.
+        expect: { not_tools: [manage_todos] }

@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import { z } from "zod";
-import { Icon } from "../ui/Icon";
+import { Icon } from "../../ui/Icon";
 
 const weatherSchema = z.object({
   type: z.literal("weather"),

@@ -1,4 +1,4 @@
-"""The sample data behind `query_data`: `data/sales.csv`, read afresh on every call."""
+"""The sample data behind `query_data`: `sales.csv`, read afresh on every call."""
 
 import csv
 import io
@@ -10,7 +10,7 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Literal
 
-SALES = Path(__file__).parents[1] / "data" / "sales.csv"
+SALES = Path(__file__).with_name("sales.csv")
 AMOUNT = "revenue"
 DELIMITERS = ",;\t"
 

@@ -1,12 +1,11 @@
 import { memo, useRef, useState, type FormEvent, type KeyboardEvent, type ReactNode } from "react";
-import { Icon, IconButton } from "../ui/Icon";
-import { Notice } from "../ui/Notice";
+import { Icon, IconButton } from "../../ui/Icon";
+import { Notice } from "../../ui/Notice";
 import { newTodo, type Todo } from "./todo";
 
 interface Props {
   todos: Todo[];
   drafting: boolean;
-  /** A run replaces the whole list, so an edit made during one would be lost. */
   locked: boolean;
   onChange: (todos: Todo[]) => void;
 }

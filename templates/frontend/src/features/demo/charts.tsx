@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import { z } from "zod";
-import { defineTool, type ToolProps } from "./tool";
+import { defineTool, type ToolProps } from "../../tools/tool";
 
 const COLOURS = 8;
 const amount = new Intl.NumberFormat(undefined, { maximumSignificantDigits: 12 });

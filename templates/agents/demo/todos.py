@@ -1,6 +1,6 @@
 """The todo list that the agent and the page both edit, as `state.todos`."""
 
-from typing import Any, Literal
+from typing import Literal
 
 from typing_extensions import TypedDict  # Pydantic refuses the one in `typing` on Python 3.11.
 
@@ -23,14 +23,3 @@ async def manage_todos(todos: list[Todo]) -> str:
     """
     current_turn.get().state_changes["todos"] = todos
     return f"The list now has {len(todos)} items."
-
-
-def todos_in(state: Any) -> list[Any]:
-    """The list as the client sent it, manual edits included."""
-    todos = state.get("todos") if isinstance(state, dict) else None
-    return todos if isinstance(todos, list) else []
-
-
-def with_todos(state: Any, todos: list[Any]) -> dict[str, Any]:
-    """The client's state with a new list. Its other keys are the page's own, and are kept."""
-    return {**(state if isinstance(state, dict) else {}), "todos": todos}
