@@ -14,6 +14,7 @@ use crate::engine::reference::Handle;
 
 /// The longest that Lambda and a streaming API allow.
 const RUN_SECONDS: i32 = 900;
+pub const ALLOWED_ORIGINS: &str = "ALLOWED_ORIGINS";
 const BRIDGE: WorkloadId = WorkloadId::Bridge;
 const TABLE_ACTIONS: [&str; 6] = [
     "dynamodb:GetItem",
@@ -64,7 +65,7 @@ impl Stack<'_> {
         }
         let mut environment = vec![
             ("TABLE_NAME", table.get("name")),
-            ("ALLOWED_ORIGINS", origins.join(",")),
+            (ALLOWED_ORIGINS, origins.join(",")),
             ("RETENTION_DAYS", settings.retention_days.to_string()),
             ("CONCURRENT_RUNS", limits.concurrent_runs.to_string()),
             ("RUNS_PER_DAY", limits.runs_per_day.to_string()),

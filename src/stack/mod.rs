@@ -37,6 +37,7 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result};
 
 pub use address::{Address, Part};
+pub use bridge::ALLOWED_ORIGINS;
 pub use endpoints::{LIVE, Slot, Slots, endpoint_address};
 pub use gateway::is_own_setting;
 pub use inputs::{ApiDescription, Code, Inputs, TargetInput};

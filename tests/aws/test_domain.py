@@ -63,6 +63,23 @@ def test_a_domain_blocks_nothing_and_becomes_the_address_once_it_is_live(tmp_pat
     assert project.outputs()["app_url"] == own_url
 
 
+def test_a_rollback_to_before_the_domain_still_serves_the_users_who_are_there(tmp_path, emulator):
+    project = Tiny(tmp_path, emulator)
+    project.deploy()
+    project.change(frontend={"domain": DOMAIN})
+    project.deploy()
+    verify_domain(project, True)
+    project.deploy()
+
+    project.run("rollback", "--to", 1, "--yes", "--no-verify")
+    bridge = project.state()["resources"]["bridge.function"]["outputs"]["name"]
+    live = emulator.client("lambda").get_function_configuration(FunctionName=bridge, Qualifier="live")
+    assert f"https://{DOMAIN}" in live["Environment"]["Variables"]["ALLOWED_ORIGINS"].split(",")
+    assert served_settings(project)["redirect_uri"] == f"https://{DOMAIN}/"
+    assert project.outputs()["app_url"] == f"https://{DOMAIN}"
+    assert project.json("rollback", "--to", 1, "--dry-run")["changes"] == []
+
+
 @pytest.mark.parametrize(
     "domain", ["https://a.example.com", "a.example.com/x", "localhost", "*.example.com", "-a.com", "10.0.0.1"]
 )

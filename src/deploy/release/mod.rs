@@ -2,6 +2,7 @@
 
 mod adoption;
 mod contents;
+mod domain;
 mod failed_start;
 mod rollback;
 mod slots;

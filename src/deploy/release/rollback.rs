@@ -8,6 +8,7 @@ use itertools::Itertools;
 use serde_json::Value;
 
 use super::contents::{Planned, identity, is_restored, kept_artifacts};
+use super::domain::suit_domain;
 use super::slots::held_slots;
 use crate::aws::{self, Function, GatewayTarget, LogGroup, calls};
 use crate::deploy::{Intent, Proposal, Session};
@@ -43,17 +44,19 @@ impl Proposal {
 
     async fn restore(session: &Session, snapshot: &Snapshot, release: &Release) -> Result<Self> {
         let stored = StoredGraph::load(session.store.as_ref(), release.number).await?;
-        let graph = stored.restore(&aws::kinds())?;
+        let mut graph = stored.restore(&aws::kinds())?;
         let Refreshed {
             observed,
             mut unreadable,
         } = session.engine().refresh(&graph, &snapshot.state).await?;
+        let needs_new_bridge = suit_domain(&mut graph, &observed);
         let versions = release.parts.values().filter_map(|it| it.version.as_ref());
         let looks = versions.map(|version| {
             let is_function = graph
                 .get(&version.resource)
                 .is_some_and(|it| it.kind == Function::RULES.name);
-            let is_whole = is_whole(version, &observed);
+            let is_outdated = needs_new_bridge && version.resource == address::BRIDGE_FUNCTION.id();
+            let is_whole = is_whole(version, &observed) && !is_outdated;
             async move {
                 let works = is_whole
                     && (!is_function
@@ -76,9 +79,7 @@ impl Proposal {
         let mut proposal = Self::of_graph(project, place, intent, graph, snapshot.clone())?;
         proposal.read_provenance(session).await?;
         proposal.use_versions(&kept, &observed);
-        if !observed.contains_key(address::SITE_DOMAIN.id()) {
-            proposal.do_without_domain();
-        }
+
         for (version, _) in &gone {
             proposal.supply_variables(version, &observed)?;
         }
@@ -142,22 +143,6 @@ impl Proposal {
                     *stored = now.clone();
                 }
             }
-        }
-    }
-
-    /// A release that had a domain is served at Amplify's address once that is gone.
-    fn do_without_domain(&mut self) {
-        let domain = address::SITE_DOMAIN;
-        let url = self.snapshot.state.output(address::SITE_BRANCH.id(), "url");
-        let Some(url) = url.filter(|_| self.graph.get(domain.id()).is_some()) else {
-            return;
-        };
-        self.graph.outputs.insert("app_url".into(), url.into());
-        for node in self.graph.nodes_mut() {
-            node.needs.remove(domain.id());
-            node.spec = fill(&node.spec, &mut |to: Reference| {
-                (to.resource == domain.id()).then(|| url.to_owned())
-            });
         }
     }
 
