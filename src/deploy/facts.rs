@@ -8,7 +8,7 @@ use super::checkout::Checkout;
 use super::provenance::{Provenance, VERSION};
 use super::{Intent, Proposal, Session, losses};
 use crate::engine::{FieldChange, state_copies};
-use crate::stack::{self, address};
+use crate::stack::{self, Slot, address};
 
 const OPEN_SIGN_UP: &str =
     "anyone with an email address can then join, and use the agent at your cost";
@@ -53,8 +53,19 @@ impl Proposal {
             self.facts.memberless =
                 losses::memberless(session, &self.graph, &self.snapshot.state).await?;
         }
+        // Each slot is looked for, in case the state has lost it.
+        let seeks_slots =
+            self.snapshot.revision.is_none() || matches!(self.intent, Intent::Destroy { .. });
+        if seeks_slots {
+            let slots = self
+                .project
+                .config()
+                .agents()
+                .flat_map(|agent| Slot::all(agent.into()));
+            self.sources.inputs.slots.held = slots.map(|slot| (slot, String::new())).collect();
+        }
         let (project, inputs) = (&self.project, &self.sources.inputs);
-        if stays_protected || !inputs.external_secrets.is_empty() {
+        if stays_protected || seeks_slots || !inputs.external_secrets.is_empty() {
             self.graph = stack::graph(project.config(), &project.names, &self.place, inputs)?;
         }
         Ok(())

@@ -164,17 +164,12 @@ impl Proposal {
 
     fn draft(project: Project, place: Place, intent: Intent) -> Result<Self> {
         let mut sources = Sources::read(&project, &place, &intent.selection())?;
-        let slots = &mut sources.inputs.slots;
-        let agents = || project.config().agents().map(WorkloadId::from);
-        match intent {
-            Intent::Deploy(selection) if selection.in_place => {}
-            Intent::Deploy(_) => slots.chosen.extend(agents().map(Slot::first)),
-            // Each is looked for, in case the state has lost it.
-            _ => slots.held.extend(
-                agents()
-                    .flat_map(Slot::all)
-                    .map(|slot| (slot, String::new())),
-            ),
+        if let Intent::Deploy(Selection {
+            in_place: false, ..
+        }) = intent
+        {
+            let agents = project.config().agents();
+            sources.inputs.slots.chosen = agents.map(|agent| Slot::first(agent.into())).collect();
         }
         let graph = stack::graph(project.config(), &project.names, &place, &sources.inputs)?;
         Ok(Self::unplanned(project, place, intent, sources, graph))

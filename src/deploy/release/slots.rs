@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use crate::engine::{Action, Health, Plan, Release};
 use crate::hint::problem;
-use crate::stack::{Slot, WorkloadId, leads_to};
+use crate::stack::{LIVE, Slot, WorkloadId, endpoint_address, leads_to};
 
 pub(super) fn action(plan: &Plan, id: &str) -> Option<Action> {
     let change = plan.changes.iter().find(|change| change.id == id);
@@ -65,7 +65,12 @@ pub(super) fn choose_slot(
     }
     // After the state was lost, nothing else says which slot users have.
     if taken.is_empty() {
-        taken.extend(last_staged.filter(|it| held.contains_key(it)));
+        let live = plan.observed.get(endpoint_address(agent, LIVE).id());
+        let is_live = |version: &String| live.is_some_and(|it| it.spec["version"] == *version);
+        let own = held.iter().filter(|(slot, _)| slot.agent == *agent);
+        let serving =
+            own.filter(|(slot, version)| is_live(version) || last_staged.as_ref() == Some(slot));
+        taken.extend(serving.map(|(slot, _)| slot.clone()));
     }
     Slot::all(agent.clone()).find(|slot| !taken.contains(slot)).ok_or_else(|| {
         problem(

@@ -106,9 +106,9 @@ impl Proposal {
         self.plan_for(observed)
     }
 
-    /// Whether anybody could be using the stack.
+    /// Whether anybody could be using the stack. The plan's state also has what a lost one had.
     pub(super) fn serves(&self) -> bool {
-        let state = &self.snapshot.state;
+        let state = &self.plan.state;
         let was_ready = |id: &str| state.resources.get(id).is_some_and(|it| it.was_ready);
         state.releases.live.is_some()
             || (was_ready(address::API.id())
