@@ -5,7 +5,20 @@ import sys
 
 from measuring import Figure
 
-TOPICS = ["plan", "deploy", "release", "build", "dev", "bridge", "page", "users", "agent", "logs", "install"]
+TOPICS = [
+    "plan",
+    "deploy",
+    "release",
+    "agents",
+    "build",
+    "dev",
+    "bridge",
+    "page",
+    "users",
+    "agent",
+    "logs",
+    "install",
+]
 
 
 def row(figure: Figure) -> str:

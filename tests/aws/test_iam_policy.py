@@ -1,6 +1,7 @@
 """The policy that `iam-policy` prints is enough, and holds nothing more."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -259,3 +260,20 @@ def test_doctor_names_the_actions_that_the_caller_lacks(stack):
     stack.env |= stack.emulator.assume(role)
     report = failure(stack.run("doctor", check=False))
     assert [action for action in actions(printed(stack)) if action in report] == ["ecr:PutImage"]
+
+
+def test_the_policy_covers_further_agents_and_a_server_behind_the_gateway(stack):
+    stack.write("sums/agent.py", (Path(__file__).parents[1] / "agents/server.py").read_text())
+    own = {"pattern": "custom", "source": "sums", "tracing": False}
+    agents = {
+        "Sums": own | {"protocol": "mcp", "deployment_type": "zip"},
+        "ask-me": own | {"protocol": "a2a"},
+    }
+    stack.configure(agents=agents, gateway={"targets": {"sums": {"agent": "Sums"}}})
+    deployer = act_under_parts(stack, "deployer")
+    stack.deploy()
+    assert stack.changes() == {}
+    stack.project.edit("sums/agent.py")
+    stack.deploy()
+    stack.destroy()
+    assert "bedrock-agentcore:CreateGatewayTarget" in asked_of(stack, deployer)
