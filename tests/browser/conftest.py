@@ -32,7 +32,7 @@ def browser():
 @pytest.fixture(scope="session")
 def axe(tmp_path_factory):
     return (
-        npm.install("axe", tmp_path_factory.mktemp("axe")) / "node_sessions/axe-core/axe.min.js"
+        npm.install("axe", tmp_path_factory.mktemp("axe")) / "node_modules/axe-core/axe.min.js"
     ).read_text()
 
 
