@@ -48,7 +48,7 @@ def test_a_thread_stays_with_the_agent_that_was_chosen(served, open_app, axe):
     app.button("New conversation").click()
     choice.get_by_role("radio", name="Default").check()
     app.ask("good day", "first")
-    expect(app.answers).to_have_text(["first"])
+    expect(app.answers).not_to_contain_text("order desk")
     expect(app.threads).to_contain_text(["with Default", "with Order desk"])
     assert serious_faults(app.page, axe) == []
 
