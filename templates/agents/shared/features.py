@@ -1,4 +1,4 @@
-"""The packages and modules in `features/`. Each is a part of the app that can be added or deleted as a whole."""
+"""What is in `features/`. Each is a part of the app that can be added or deleted as a whole."""
 
 import importlib
 import pkgutil
