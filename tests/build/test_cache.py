@@ -87,8 +87,9 @@ def test_damaged_entries_are_built_again(bench, kind, damage):
 
 def test_old_entries_are_removed(bench):
     project = bench()
-
-    stale = write(project.cache, {"v1/blobs/unused": "", "v1/tmp/killed/part": ""}) / "v1"
+    stale = write(
+        project.cache / "v1", dict.fromkeys(["blobs/unused", "tmp/killed/part", "CACHEDIR.TAG"], "")
+    )
     for name in ["blobs/unused", "tmp/killed", "CACHEDIR.TAG"]:
         os.utime(Path(stale, name), (1e9, 1e9))
     project.deploy()

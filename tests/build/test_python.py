@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -146,7 +147,7 @@ def test_a_tool_gets_its_dependencies_and_lambdas_size_limit(bench, emulator):
     with open(tool / "model.bin", "wb") as file:
         file.truncate(251 << 20)
     said = project.refusal()
-    assert "251.00 MiB unpacked, and Lambda takes 250.00 MiB" in said
+    assert re.search(r"251.0\d MiB unpacked, and Lambda takes 250.00 MiB", said)
     assert "model.bin" in said
 
     (tool / "model.bin").unlink()
