@@ -6,8 +6,8 @@ import anthropic
 import pytest
 
 from support.agentcore import allow, refused, unique
-from support.emulator import ACCOUNT, Emulator
 from support.claude import claude
+from support.emulator import ACCOUNT, Emulator
 
 MODEL = "global.anthropic.claude-sonnet-5"
 WEATHER = {"name": "weather", "description": "Today's", "input_schema": {"type": "object"}}
@@ -58,6 +58,13 @@ def test_limits_forced_tools_and_filters_end_a_reply_as_claude_does(ask):
     assert ask(user("filter on purpose")).stop_reason == "refusal"
     with pytest.raises(anthropic.APIError, match="The script asked for this failure"):
         ask(user("fail on purpose"))
+
+
+def test_a_tool_search_may_answer_with_a_reference(ask):
+    found = [{"type": "tool_reference", "tool_name": "forecast"}]
+    result = {"type": "tool_result", "tool_use_id": CALL["id"], "content": found}
+    said = [user("weather in Oslo"), {"role": "assistant", "content": [CALL]}, user([result])]
+    assert ask(*said, tools=[WEATHER]).content[0].text == "The weather in Oslo: forecast"
 
 
 def test_a_marked_prefix_is_cached(ask):

@@ -248,7 +248,7 @@ fn block(block: &Value, path: &str) -> Checked<Option<Value>> {
                 parts => content(
                     parts,
                     &format!("{path}.content"),
-                    &["text", "image", "document"],
+                    &["text", "image", "document", "tool_reference"],
                 )?,
             };
             parts.retain(|part| !part.has("cachePoint"));
@@ -258,6 +258,10 @@ fn block(block: &Value, path: &str) -> Checked<Option<Value>> {
                 "success"
             };
             json!({"toolResult": {"toolUseId": block["tool_use_id"], "content": parts, "status": status}})
+        }
+        "tool_reference" => {
+            check(&["tool_name"], &[])?;
+            json!({"text": block["tool_name"]})
         }
         _ => return Ok(None),
     }))
