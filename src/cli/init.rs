@@ -31,8 +31,10 @@ enum Pipeline {
 }
 
 fn pattern(name: &str) -> Result<Pattern, String> {
-    serde_json::from_value(name.to_lowercase().into())
-        .map_err(|_| "choose strands, langgraph, parlant or custom".to_owned())
+    let pattern = serde_json::from_value(name.to_lowercase().into()).ok();
+    pattern
+        .filter(|pattern: &Pattern| !pattern.is_claude())
+        .ok_or_else(|| "choose strands, langgraph, parlant or custom".to_owned())
 }
 
 pub fn run(app: &App, args: Args) -> Result<()> {

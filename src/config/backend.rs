@@ -16,7 +16,6 @@ pub const DEFAULT_MODEL: &str = "global.anthropic.claude-sonnet-4-6";
 pub struct Backend {
     /// Which built-in agent to deploy, or `custom` for your own. Default `agui-strands-agent`.
     #[schemars(with = "String", extend("enum" = PATTERN_NAMES))]
-    #[schemars(extend("x-refused" = {"claude-agent-sdk": "the claude-agent-sdk patterns do not speak AG-UI"}))]
     pub pattern: Pattern,
     /// What it speaks: `agui` (the default), `http`, `mcp` or `a2a`. The bridge serves only `agui`.
     pub protocol: Option<Protocol>,
@@ -81,6 +80,14 @@ impl Backend {
         self.protocol.unwrap_or_default()
     }
 
+    /// What FAST's page chooses its request and its parser by.
+    pub fn page_pattern(&self) -> Option<&'static str> {
+        match self.protocol() {
+            Protocol::Agui => Some(Pattern::Strands.name()),
+            _ => self.pattern.fast_name(),
+        }
+    }
+
     pub fn model(&self) -> &str {
         self.model.as_deref().unwrap_or(DEFAULT_MODEL)
     }
@@ -106,11 +113,13 @@ impl Backend {
     }
 }
 
-const PATTERN_NAMES: [&str; 8] = [
+const PATTERN_NAMES: [&str; 10] = [
     "agui-strands-agent",
     "agui-langgraph-agent",
     "parlant",
     "custom",
+    "claude-agent-sdk-single-agent",
+    "claude-agent-sdk-multi-agent",
     "strands",
     "langgraph",
     "strands-single-agent",
@@ -129,11 +138,30 @@ pub enum Pattern {
     LangGraph,
     Parlant,
     Custom,
+    #[serde(rename = "claude-agent-sdk-single-agent")]
+    ClaudeSingle,
+    #[serde(rename = "claude-agent-sdk-multi-agent")]
+    ClaudeMulti,
 }
 
 impl Pattern {
     pub fn name(self) -> &'static str {
         PATTERN_NAMES[self as usize]
+    }
+
+    /// These have no built-in agent.
+    pub fn is_claude(self) -> bool {
+        matches!(self, Self::ClaudeSingle | Self::ClaudeMulti)
+    }
+
+    /// The pattern of AWS's FAST template that has the same framework, and speaks HTTP.
+    pub fn fast_name(self) -> Option<&'static str> {
+        match self {
+            Self::Strands => Some("strands-single-agent"),
+            Self::LangGraph => Some("langgraph-single-agent"),
+            Self::ClaudeSingle | Self::ClaudeMulti => Some(self.name()),
+            Self::Parlant | Self::Custom => None,
+        }
     }
 }
 

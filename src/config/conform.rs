@@ -354,10 +354,6 @@ fn choose(text: &str, choices: &[Value], schema: &Value) -> Result<Value, Refusa
     }
     let names = || choices.iter().map(|(name, _)| name.as_str());
     let all = format!("use one of {}", names().join(", "));
-    let mut refused = schema["x-refused"].as_object().into_iter().flatten();
-    if let Some((_, why)) = refused.find(|(start, _)| text.to_lowercase().starts_with(*start)) {
-        return Err((format!("`{}`: {}", excerpt(text), spell(why)), all));
-    }
     let hint = match nearest(text, names()).filter(|_| type_of(schema) == "string") {
         Some(meant) => format!("did you mean `{meant}`? Otherwise {all}"),
         None => all,

@@ -1,5 +1,6 @@
 //! From a file and an environment's name to one checked config.
 
+mod fast;
 mod ignored;
 
 use std::collections::HashMap;
@@ -71,7 +72,8 @@ pub fn load(file: &Path, environment: Option<&str>, paths: Paths) -> Result<Load
     let others = document.environments.keys().map(|key| Some(key.as_str()));
     for key in [None].into_iter().chain(others) {
         let written = document.merged(key);
-        let candidate = typed(&written)?;
+        let mut candidate = typed(&written)?;
+        fast::complete(&mut candidate, &written, &folder);
         let is_chosen = key == chosen_key;
         let folder = (is_chosen && paths == Paths::Needed).then_some(folder.as_path());
         // Environments may complete a base that could not be deployed by itself.

@@ -205,7 +205,9 @@ fn source(project: &Project, folder: &Option<String>, template: &'static str) ->
 
 pub fn agent_template(pattern: Pattern) -> &'static str {
     match pattern {
-        Pattern::Strands | Pattern::Custom => "agents/strands",
+        Pattern::Strands | Pattern::Custom | Pattern::ClaudeSingle | Pattern::ClaudeMulti => {
+            "agents/strands"
+        }
         Pattern::LangGraph => "agents/langgraph",
         Pattern::Parlant => "agents/parlant",
     }

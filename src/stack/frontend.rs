@@ -92,6 +92,7 @@ impl Stack<'_> {
                 "automaticSilentRenew": true,
                 "copilotKitRuntimeUrl": bridge_url,
                 "agentRuntimeArn": self.agents[DEFAULT_AGENT].runtime.get("arn"),
+                "agentPattern": self.config.backend.page_pattern(),
                 "awsRegion": self.place.region,
                 // Amplify applies an app's headers with the next upload, which a new name here causes.
                 "responseHeaders": AmplifyApp::security_header_names(),

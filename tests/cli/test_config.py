@@ -72,7 +72,7 @@ BAD = {
     "larger than the limit of 1 MiB": CLEAN + "#" * (1 << 20),
     "nested deeper": "tags: " + "[" * 100 + "]" * 100,
     "aliases expand": BOMB,
-    "do not speak AG-UI": CLEAN + "  pattern: claude-agent-sdk-single-agent\n",
+    "../patterns/claude-agent-sdk-single-agent": CLEAN + "  pattern: claude-agent-sdk-single-agent\n",
     "it belongs under `backend`": CLEAN + "pattern: strands\n",
     "there is no folder": CLEAN + "  source: nowhere\n",
     "`custom` needs your agent": CLEAN + "  pattern: custom\n",

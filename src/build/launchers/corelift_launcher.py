@@ -114,4 +114,6 @@ if __name__ == "__main__":
         importlib.import_module("corelift_secrets")
     if os.environ.get("AGENT_OBSERVABILITY_ENABLED") == "true":
         start_tracing()
+    if (ROOT / "corelift_claude_code.py").exists():
+        importlib.import_module("corelift_claude_code")
     run_agent()

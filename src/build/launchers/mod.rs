@@ -65,6 +65,11 @@ impl Launchers {
     }
 }
 
+/// For FAST's patterns on the Claude Agent SDK.
+pub fn claude_code() -> (String, File) {
+    file(embedded!("corelift_claude_code.py"))
+}
+
 fn file((name, text): Embedded) -> (String, File) {
     (name.to_owned(), File::holding(text))
 }

@@ -4,6 +4,7 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::python::{DEFAULT_PYTHON, own_package};
+use super::siblings::imports;
 use super::{BuildJob, Draft, inside, relative_name};
 use crate::build::image::{Assembly, Dockerfile, RegistryImage};
 use crate::build::limits::Destination;
@@ -100,7 +101,10 @@ impl Draft<'_> {
             launchers::PYTHON
         };
         let name = launchers.agent_file();
-        let launcher = launchers.for_agent(&script.unwrap_or(entry), agent.reads_secrets);
+        let mut launcher = launchers.for_agent(&script.unwrap_or(entry), agent.reads_secrets);
+        if is_fast && imports(&files, "claude_agent_sdk")? {
+            launcher.extend([launchers::claude_code()]);
+        }
         let image = match &agent.packaging {
             Packaging::Zip => None,
             Packaging::Image { base, pin } => Some(Assembly {

@@ -37,7 +37,7 @@ impl Draft<'_> {
     }
 }
 
-fn imports(files: &Tree, module: &str) -> Result<bool> {
+pub(super) fn imports(files: &Tree, module: &str) -> Result<bool> {
     let is_import = |line: &str| {
         let mut words = line.trim_start().split([' ', '.', ',']);
         matches!(words.next(), Some("from" | "import")) && words.next() == Some(module)
