@@ -7,42 +7,66 @@ use serde_json::Value;
 use super::http::{self, Endpoint, Transport};
 use super::{Conversation, Events, Input};
 
-const AGENT: &str = "default";
+const DEFAULT_AGENT: &str = "default";
 
-pub struct Bridge(Endpoint);
+pub struct Bridge {
+    endpoint: Endpoint,
+    agent: String,
+}
 
 impl Bridge {
     pub fn new(url: &str, token: &str) -> Result<Self> {
-        Endpoint::new(url, Some(token)).map(Self)
+        Endpoint::new(url, Some(token)).map(Self::at)
+    }
+
+    fn at(endpoint: Endpoint) -> Self {
+        let agent = DEFAULT_AGENT.to_owned();
+        Self { endpoint, agent }
+    }
+
+    /// Its runs go to this agent.
+    pub fn to(self, agent: &str) -> Self {
+        let agent = agent.to_owned();
+        Self { agent, ..self }
     }
 
     /// A bridge that has no URL of its own.
     pub fn through(transport: Transport, token: &str) -> Result<Self> {
         let mut endpoint = Endpoint::new("http://candidate.invalid/copilotkit", Some(token))?;
         endpoint.transport = Some(transport);
-        Ok(Self(endpoint))
+        Ok(Self::at(endpoint))
     }
 
     /// The status that a caller gets who asks for a thread with no token.
     pub async fn anonymous_status(url: &str) -> Result<u16> {
         let endpoint = Endpoint::new(url, None)?;
         let request = endpoint
-            .request(Method::POST, &["agent", AGENT, "connect"])
+            .request(Method::POST, &["agent", DEFAULT_AGENT, "connect"])
             .json(&Input::new("anonymous"));
         Ok(endpoint.reach(request).await?.status().as_u16())
     }
 
     pub async fn info(&self) -> Result<Value> {
-        http::json(self.0.send(self.0.request(Method::GET, &["info"])).await?).await
+        http::json(
+            self.endpoint
+                .send(self.endpoint.request(Method::GET, &["info"]))
+                .await?,
+        )
+        .await
     }
 
     pub async fn run(&self, input: &Input) -> Result<Events> {
-        Events::open(&self.0, &["agent", AGENT, "run"], input).await
+        Events::open(&self.endpoint, &["agent", &self.agent, "run"], input).await
     }
 
     /// The thread's history, then its run in progress if it has one.
     pub async fn connect(&self, thread: &str) -> Result<Events> {
-        Events::open(&self.0, &["agent", AGENT, "connect"], &Input::new(thread)).await
+        Events::open(
+            &self.endpoint,
+            &["agent", &self.agent, "connect"],
+            &Input::new(thread),
+        )
+        .await
     }
 
     /// Waits for a run in progress to end.
@@ -64,7 +88,9 @@ impl Bridge {
 
     /// The reply ends when the thread is erased from Memory too.
     pub async fn delete_thread(&self, thread: &str) -> Result<()> {
-        let request = self.0.request(Method::DELETE, &["threads", thread]);
-        http::body(self.0.send(request).await?).await.map(drop)
+        let request = self.endpoint.request(Method::DELETE, &["threads", thread]);
+        http::body(self.endpoint.send(request).await?)
+            .await
+            .map(drop)
     }
 }

@@ -1,7 +1,7 @@
 //! Starts a run on any AG-UI endpoint and reads its events.
 
 use anyhow::{Context, Result};
-use reqwest::{Method, header};
+use reqwest::{Method, RequestBuilder, header};
 use serde::Serialize;
 use serde_json::{Value, json};
 use uuid::Uuid;
@@ -62,10 +62,11 @@ pub struct Events {
 
 impl Events {
     pub(super) async fn open(endpoint: &Endpoint, path: &[&str], input: &Input) -> Result<Self> {
-        let request = endpoint
-            .request(Method::POST, path)
-            .header(header::ACCEPT, "text/event-stream")
-            .json(input);
+        Self::of(endpoint, endpoint.request(Method::POST, path).json(input)).await
+    }
+
+    pub(super) async fn of(endpoint: &Endpoint, request: RequestBuilder) -> Result<Self> {
+        let request = request.header(header::ACCEPT, "text/event-stream");
         let response = endpoint.send(request).await?;
         let content_type = http::content_type(&response);
         if !content_type.starts_with("text/event-stream") {

@@ -142,11 +142,14 @@ pub async fn body(mut response: Response) -> Result<String> {
     Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
-/// The `message` of a JSON error or of AgentCore's `RUN_ERROR` frame, or else the whole body.
+/// The `message` of a JSON or JSON-RPC error or of AgentCore's `RUN_ERROR` frame, or else the whole body.
 async fn reason(response: Response) -> String {
     let body = body(response).await.unwrap_or_default();
     let error: Value = serde_json::from_str(body.trim_start_matches("data:")).unwrap_or_default();
-    error["message"].as_str().map_or(body, str::to_owned)
+    let message = error["message"]
+        .as_str()
+        .or(error["error"]["message"].as_str());
+    message.map_or(body, str::to_owned)
 }
 
 /// The start of another program's text, on one line and with nothing that steers a terminal.

@@ -1,4 +1,4 @@
-//! Lists a gateway's tools and calls one, over MCP.
+//! Lists the tools of a gateway or an MCP agent, and calls one.
 
 use std::time::Duration;
 
@@ -41,6 +41,14 @@ impl Mcp {
     }
 
     pub async fn tools(&self) -> Result<Vec<Tool>> {
+        // A server may have only prompts or resources.
+        if self
+            .0
+            .peer_info()
+            .is_some_and(|it| it.capabilities.tools.is_none())
+        {
+            return Ok(Vec::new());
+        }
         let listed = self.0.list_all_tools_with_max_pages(MAX_PAGES).await;
         Ok(listed.context("could not list the tools")?.items)
     }

@@ -1,5 +1,6 @@
-//! Clients for AG-UI endpoints, the bridge and MCP servers, and a checker of AG-UI streams.
+//! Clients for AG-UI endpoints, the bridge and HTTP, MCP and A2A agents, and a checker of AG-UI streams.
 
+mod a2a;
 mod bridge;
 mod checker;
 mod chunks;
@@ -9,6 +10,8 @@ mod frames;
 mod http;
 mod mcp;
 mod order;
+mod plain;
+mod runtime;
 mod shapes;
 
 pub use bridge::Bridge;
@@ -17,6 +20,8 @@ pub use client::{Events, Input, post};
 pub use conversation::{Conversation, text_delta};
 pub use http::Transport;
 pub use mcp::Mcp;
+pub use plain::NotPlain;
+pub use runtime::{OnMessage, RuntimeClient};
 
 /// An event as it was on the wire, so that nothing an agent adds is lost when it is shown.
 pub type Event = serde_json::Value;

@@ -43,9 +43,12 @@ pub async fn run(app: &App, args: Args) -> Result<()> {
         write_junit(file, &[])?;
     }
     let deployed = app.deployed().await?;
-    let connect = async || deployed.bridge(login.as_ref()).await;
+    for suite in &suites {
+        suite.require_fit(&deployed.agents())?;
+    }
+    let connect = async |agent: &str| deployed.connection(agent, login.as_ref()).await;
     // A wrong password is one error, and not a failure of every case.
-    connect().await?;
+    deployed.token(login.as_ref()).await?;
 
     let config = deployed.session.project.config();
     let running = checks::run(&suites, args.repeat.into(), config, &connect);

@@ -58,7 +58,12 @@ pub fn table(hops: &[Hop]) -> String {
         } else {
             style("FAILED").red()
         };
-        let line = check_line(verdict, hop.name, hop.detail.as_deref(), hop.error.as_ref());
+        let line = check_line(
+            verdict,
+            &hop.name,
+            hop.detail.as_deref(),
+            hop.error.as_ref(),
+        );
         let said = hop
             .error
             .as_ref()

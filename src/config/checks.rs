@@ -47,9 +47,38 @@ pub struct Case {
     #[serde(deserialize_with = "or_default")]
     #[schemars(with = "String")]
     pub name: String,
+    /// An entry of `agents`. Default: `backend`.
+    pub agent: Option<String>,
     #[serde(deserialize_with = "or_default")]
     #[schemars(with = "Vec<Turn>")]
     pub turns: Vec<Turn>,
+}
+
+impl Case {
+    pub fn agent(&self) -> &str {
+        self.agent.as_deref().unwrap_or(super::DEFAULT_AGENT)
+    }
+
+    /// The first key that only an AG-UI agent's events could satisfy.
+    pub fn agui_key(&self) -> Option<&'static str> {
+        let keys = self.turns.iter().flat_map(|turn| {
+            let expect = &turn.expect;
+            [
+                ("answer", turn.answer.is_some()),
+                ("approve", turn.approve.is_some()),
+                ("offer", turn.offer.is_some()),
+                ("tools", expect.tools.is_some()),
+                ("not_tools", expect.not_tools.is_some()),
+                ("arguments", expect.arguments.is_some()),
+                ("results", expect.results.is_some()),
+                ("waits_for", expect.waits_for.is_some()),
+                ("state", expect.state.is_some()),
+            ]
+        });
+        keys.filter(|(_, is_set)| *is_set)
+            .map(|(key, _)| key)
+            .next()
+    }
 }
 
 /// Has exactly one of `say`, `answer` and `approve`.

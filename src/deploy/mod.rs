@@ -24,7 +24,7 @@ mod sources;
 mod tools;
 
 pub use crate::aws::{Place, SplitPolicy};
-pub use agents::in_words_of;
+pub use agents::{DeployedAgent, in_words_of};
 pub use deployed::{Deployed, Login};
 pub use other_stacks::OtherStack;
 pub use project::{Location, Project};

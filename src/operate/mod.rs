@@ -1,6 +1,7 @@
 //! Looks after a stack that is deployed.
 
 pub mod checks;
+pub mod direct;
 pub mod doctor;
 mod domain;
 mod groups;

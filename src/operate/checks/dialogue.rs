@@ -11,6 +11,7 @@ use super::expectation::{Reply, ToolCall};
 use crate::agui::{Bridge, Checker, Conversation, Input};
 use crate::config::checks::{Offer, PageTool, Turn};
 use crate::engine::step::unless_stopped;
+use crate::operate::direct::DirectAgent;
 
 /// Each result that the page gives starts a run, so the agent's own cap never ends such a loop.
 const MOST_RUNS_IN_A_TURN: usize = 20;
@@ -58,6 +59,19 @@ impl Dialogue {
             }
         }
         bail!("the agent still calls the page's tools after {MOST_RUNS_IN_A_TURN} runs")
+    }
+
+    /// A turn with an agent that gives only text.
+    pub async fn ask(&mut self, agent: &DirectAgent, turn: &Turn) -> Result<Reply> {
+        let prompt = turn.say.as_deref().unwrap_or_default();
+        self.note(format!("user: {prompt}"));
+        let text = unless_stopped(agent.say(prompt, &mut |_, _| Ok(()))).await??;
+        self.note(format!("assistant: {text}"));
+        Ok(Reply {
+            text,
+            calls: Vec::new(),
+            state: Value::Null,
+        })
     }
 
     fn opening(&mut self, turn: &Turn) -> Result<Input> {

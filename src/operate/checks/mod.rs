@@ -12,15 +12,39 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use self::dialogue::Dialogue;
+use self::expectation::Reply;
+use super::direct::DirectAgent;
 use crate::agui::Bridge;
-use crate::config::checks::{Case, CheckFile, EXAMPLE};
-use crate::config::{self, Config, Loaded};
+use crate::config::checks::{Case, CheckFile, EXAMPLE, Turn};
+use crate::config::{self, Config, Loaded, Protocol};
+use crate::deploy::{Deployed, DeployedAgent, Login};
 use crate::engine::step::unless_stopped;
 use crate::hint::{explain, problem};
 
 pub const FOLDER: &str = "checks";
 /// Leaves room under the default `limits.concurrent_runs` for a second run of the command.
 const AT_ONCE: u32 = 4;
+
+/// To one agent, for one conversation.
+pub enum Connection {
+    Bridge(Bridge),
+    Direct(Box<DirectAgent>),
+}
+
+impl Deployed {
+    pub async fn connection(&self, name: &str, login: Option<&Login>) -> Result<Connection> {
+        let agent = self.agent(name)?;
+        if agent.protocol == Protocol::Agui {
+            return Ok(Connection::Bridge(
+                self.bridge(login).await?.to(&agent.name),
+            ));
+        }
+        let thread = uuid::Uuid::new_v4().to_string();
+        Ok(Connection::Direct(
+            self.direct(&agent, login, &thread).await?.into(),
+        ))
+    }
+}
 
 pub struct Suite {
     pub path: PathBuf,
@@ -35,9 +59,45 @@ impl Suite {
 
     pub fn of_release(loaded: &Loaded) -> Result<Vec<Self>> {
         let files = loaded.config.release.checks.iter();
-        files
-            .map(|file| Self::read(config::resolve(&loaded.folder, file)))
-            .collect()
+        let agents = loaded.config.agents().map(|it| DeployedAgent {
+            name: it.name.to_owned(),
+            protocol: it.settings.protocol(),
+        });
+        let agents = agents.collect_vec();
+        let read = |file: &String| {
+            let suite = Self::read(config::resolve(&loaded.folder, file))?;
+            suite.require_fit(&agents).map(|()| suite)
+        };
+        files.map(read).collect()
+    }
+
+    /// Refuses a case whose agent is not among these, or cannot do what it asks.
+    pub fn require_fit(&self, agents: &[DeployedAgent]) -> Result<()> {
+        for case in &self.file.cases {
+            let (name, place) = (
+                case.agent(),
+                format!("`{}` in {}", case.name, self.path.display()),
+            );
+            let Some(agent) = agents.iter().find(|it| it.name.eq_ignore_ascii_case(name)) else {
+                return Err(problem(
+                    format!("{place} names the agent `{name}`, which the stack does not have"),
+                    format!(
+                        "its agents are {}",
+                        agents.iter().map(|it| &it.name).join(", ")
+                    ),
+                ));
+            };
+            if let Some(key) = case.agui_key().filter(|_| agent.protocol != Protocol::Agui) {
+                return Err(problem(
+                    format!(
+                        "{place} has `{key}`, and the protocol of its agent is `{}`",
+                        agent.protocol.name()
+                    ),
+                    "a case for such an agent can only `say` and expect `text`",
+                ));
+            }
+        }
+        Ok(())
     }
 }
 
@@ -84,14 +144,14 @@ pub struct Verdict {
     pub first_failure: Option<Attempt>,
 }
 
-/// Gives each case's verdict in the order of the files. `connect` gives a bridge with a fresh token.
+/// Gives each case's verdict in the order of the files. `connect` reaches an agent with a fresh token.
 ///
 /// When the step is stopped, the cases that have begun remove their threads, and the rest fail at once.
 pub fn run<'a>(
     suites: &'a [Suite],
     repeat: usize,
     config: &'a Config,
-    connect: &'a impl AsyncFn() -> Result<Bridge>,
+    connect: &'a impl AsyncFn(&str) -> Result<Connection>,
 ) -> impl Stream<Item = Verdict> + 'a {
     let cases = suites
         .iter()
@@ -118,7 +178,7 @@ pub fn run<'a>(
 pub async fn require(
     suites: &[Suite],
     config: &Config,
-    connect: &impl AsyncFn() -> Result<Bridge>,
+    connect: &impl AsyncFn(&str) -> Result<Connection>,
 ) -> Result<String> {
     let verdicts: Vec<Verdict> = run(suites, 1, config, connect).collect().await;
     let failed = verdicts.iter().filter_map(|verdict| {
@@ -142,13 +202,19 @@ pub async fn require(
 async fn attempt(
     suite: &Suite,
     case: &Case,
-    connect: &impl AsyncFn() -> Result<Bridge>,
+    connect: &impl AsyncFn(&str) -> Result<Connection>,
 ) -> Attempt {
     let started = Instant::now();
     let mut dialogue = Dialogue::new(suite.file.offer.clone().unwrap_or_default());
     let outcome = async {
-        let bridge = unless_stopped(connect()).await??;
-        let unmet = converse(&bridge, &mut dialogue, case).await;
+        let bridge = match unless_stopped(connect(case.agent())).await?? {
+            Connection::Bridge(bridge) => bridge,
+            Connection::Direct(agent) => {
+                let ask = async |turn: &Turn| dialogue.ask(&agent, turn).await;
+                return converse(case, ask).await;
+            }
+        };
+        let unmet = converse(case, async |turn: &Turn| dialogue.take(&bridge, turn).await).await;
         let removed = bridge.delete_thread(&dialogue.thread).await;
         let mut unmet = unmet?;
         if let Err(error) = removed {
@@ -168,9 +234,12 @@ async fn attempt(
 }
 
 /// Stops at the first turn that misses, since later ones build on it.
-async fn converse(bridge: &Bridge, dialogue: &mut Dialogue, case: &Case) -> Result<Vec<String>> {
+async fn converse(
+    case: &Case,
+    mut take: impl AsyncFnMut(&Turn) -> Result<Reply>,
+) -> Result<Vec<String>> {
     for (turn, number) in case.turns.iter().zip(1..) {
-        let reply = dialogue.take(bridge, turn).await;
+        let reply = take(turn).await;
         let reply = reply.with_context(|| format!("turn {number}"))?;
         let unmet = expectation::unmet(&turn.expect, &reply)?;
         if !unmet.is_empty() {

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use backon::Retryable;
 use itertools::Itertools;
 use percent_encoding::percent_decode_str;
 use regex::Regex;
@@ -12,16 +13,46 @@ use serde_json::Value;
 use url::Url;
 use zip::ZipArchive;
 
+use super::Verifier;
 use crate::aws::CodeObject;
 use crate::deploy::Deployed;
 use crate::hint::problem;
-use crate::stack::address;
+use crate::stack::{WorkloadId, address};
 
 const INDEX: &str = "index.html";
 const LOADED_LINKS: [&str; 2] = ["stylesheet", "modulepreload"];
 
+impl Verifier<'_> {
+    pub(super) async fn page(&self) -> Result<Option<String>> {
+        let resources = &self.deployed.state.resources;
+        let Some(candidate) = self.candidate else {
+            if !resources.contains_key(address::SITE.id())
+                || !self.deployed.state.outputs.contains_key("app_url")
+            {
+                return Ok(None);
+            }
+            let served = || served(self.deployed);
+            return served.retry(self.settling).await.map(Some);
+        };
+        let code = WorkloadId::Site.address().child("code");
+        let hash = candidate
+            .parts
+            .values()
+            .find_map(|it| it.artifacts.get(code.id()));
+        let (Some(hash), Some(record)) = (hash, resources.get(code.id())) else {
+            return Ok(None);
+        };
+        let zip = CodeObject {
+            extension: None,
+            source_hash: hash.clone(),
+            ..serde_json::from_value(record.spec.clone())?
+        };
+        staged(self.deployed, &zip).await.map(Some)
+    }
+}
+
 /// Looks into the zip that is about to be uploaded.
-pub(super) async fn staged(deployed: &Deployed, zip: &CodeObject) -> Result<String> {
+async fn staged(deployed: &Deployed, zip: &CodeObject) -> Result<String> {
     let file = zip.download(&deployed.session.aws).await?;
     let mut zip = ZipArchive::new(file.context("its zip is not in the stack's bucket")?)?;
     let mut html = Vec::new();
@@ -35,7 +66,7 @@ pub(super) async fn staged(deployed: &Deployed, zip: &CodeObject) -> Result<Stri
     Ok("has its scripts and styles".to_owned())
 }
 
-pub(super) async fn served(deployed: &Deployed) -> Result<String> {
+async fn served(deployed: &Deployed) -> Result<String> {
     let bridge_url = deployed.url("bridge_url")?;
     // Not at its own domain, whose DNS is no part of a release.
     let url = deployed.state.output(address::SITE_BRANCH.id(), "url");

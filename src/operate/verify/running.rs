@@ -60,6 +60,14 @@ impl Running {
         !self.arn.contains(":function:")
     }
 
+    /// Of an agent's endpoint in its release.
+    pub fn url(&self, deployed: &Deployed) -> Option<String> {
+        let endpoint = deployed.state.resources.get(self.endpoint.as_ref()?)?;
+        let runtime = deployed.session.place().endpoints.runtime(&self.arn);
+        let name = endpoint.spec["name"].as_str()?;
+        Some(format!("{runtime}/invocations?qualifier={name}"))
+    }
+
     /// An endpoint has a log group to itself, and a function's streams are named by version.
     pub async fn last_lines(&self, deployed: &Deployed) -> Result<VecDeque<String>> {
         let (state, own) = (&deployed.state, self.workload.address());
