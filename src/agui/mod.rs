@@ -26,6 +26,15 @@ pub use runtime::{OnMessage, RuntimeClient};
 /// An event as it was on the wire, so that nothing an agent adds is lost when it is shown.
 pub type Event = serde_json::Value;
 
+/// A message's field for a person to read: text as it is, nothing for null, and the rest as JSON.
+pub fn as_text(value: &serde_json::Value) -> String {
+    match value {
+        serde_json::Value::Null => String::new(),
+        serde_json::Value::String(text) => text.clone(),
+        other => other.to_string(),
+    }
+}
+
 /// A text field, or `""` if there is none.
 fn text<'a>(value: &'a serde_json::Value, field: &str) -> &'a str {
     value[field].as_str().unwrap_or_default()

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::app::App;
 use super::users::email;
 use super::view::{columns, printable};
+use crate::agui::as_text;
 use crate::hint::problem;
 use crate::operate::user_data::ListedThread;
 
@@ -85,17 +86,12 @@ fn row(thread: &ListedThread) -> [String; 4] {
 }
 
 fn paragraphs(message: &Value) -> Vec<String> {
-    let plain = |value: &Value| match value {
-        Value::Null => String::new(),
-        Value::String(text) => text.clone(),
-        other => other.to_string(),
-    };
-    let (role, content) = (plain(&message["role"]), plain(&message["content"]));
+    let (role, content) = (as_text(&message["role"]), as_text(&message["content"]));
     let said = (!content.is_empty()).then(|| format!("{role}: {content}"));
     let calls = message["toolCalls"].as_array().into_iter().flatten();
     let calls = calls.map(|call| {
         let function = &call["function"];
-        let (name, arguments) = (plain(&function["name"]), plain(&function["arguments"]));
+        let (name, arguments) = (as_text(&function["name"]), as_text(&function["arguments"]));
         format!("{role} calls {name}: {arguments}")
     });
     said.into_iter().chain(calls).collect()

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use uuid::Uuid;
 
 use super::expectation::{Reply, ToolCall};
-use crate::agui::{Bridge, Checker, Conversation, Input};
+use crate::agui::{Bridge, Checker, Conversation, Input, as_text};
 use crate::config::checks::{Offer, PageTool, Turn};
 use crate::engine::step::unless_stopped;
 use crate::operate::direct::DirectAgent;
@@ -126,10 +126,10 @@ impl Dialogue {
     /// Gives what the agent said in them.
     fn note_new_messages(&mut self) -> Vec<String> {
         let messages = self.conversation.messages().iter();
-        let new = messages.filter(|it| self.noted.insert(text(&it["id"])));
+        let new = messages.filter(|it| self.noted.insert(as_text(&it["id"])));
         let mut said = Vec::new();
         for message in new.cloned().collect_vec() {
-            let (role, content) = (text(&message["role"]), text(&message["content"]));
+            let (role, content) = (as_text(&message["role"]), as_text(&message["content"]));
             if !content.is_empty() {
                 self.note(format!("{role}: {content}"));
                 said.extend((role == "assistant").then_some(content));
@@ -152,7 +152,7 @@ impl Dialogue {
         let with_result = |call: ToolCall| {
             let result = turn.iter().find(|it| it["toolCallId"] == call.id.as_str());
             ToolCall {
-                result: result.map(|it| text(&it["content"])),
+                result: result.map(|it| as_text(&it["content"])),
                 ..call
             }
         };
@@ -193,21 +193,13 @@ impl Dialogue {
     }
 }
 
-fn text(value: &Value) -> String {
-    match value {
-        Value::Null => String::new(),
-        Value::String(text) => text.clone(),
-        other => other.to_string(),
-    }
-}
-
 fn calls_in(message: &Value) -> impl Iterator<Item = ToolCall> {
     let calls = message["toolCalls"].as_array().into_iter().flatten();
     calls.map(|call| {
-        let arguments = text(&call["function"]["arguments"]);
+        let arguments = as_text(&call["function"]["arguments"]);
         ToolCall {
-            id: text(&call["id"]),
-            name: text(&call["function"]["name"]),
+            id: as_text(&call["id"]),
+            name: as_text(&call["function"]["name"]),
             arguments: serde_json::from_str(&arguments).unwrap_or(arguments.into()),
             result: None,
         }
