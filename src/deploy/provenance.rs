@@ -62,14 +62,9 @@ impl Provenance {
     }
 
     pub fn newer_version(&self) -> Option<&str> {
-        let numbers = |version: &str| -> Vec<u64> {
-            version
-                .split(['.', '-', '+'])
-                .map_while(|part| part.parse().ok())
-                .collect()
-        };
+        let parsed = |version: &str| semver::Version::parse(version).ok();
         let recorded = self.corelift_version.as_deref();
-        recorded.filter(|version| numbers(version) > numbers(VERSION))
+        recorded.filter(|version| parsed(version) > parsed(VERSION))
     }
 }
 

@@ -133,6 +133,7 @@ impl Stack<'_> {
             (BRIDGE_HEADER, self.only_for_the_bridge(agent)),
             (USER_HEADER, self.is_passed_users(agent)),
             (A2A_VERSION_HEADER, agent.speaks(Protocol::A2a)),
+            ("A2A-Extensions", agent.speaks(Protocol::A2a)),
         ];
         let needed = headers.into_iter().filter(|(_, is_needed)| *is_needed);
         needed.map(|(name, _)| name.to_owned()).collect()

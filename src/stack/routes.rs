@@ -124,3 +124,48 @@ pub fn adopt_routes(
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn bridge(endpoint: &str, others: &[&str]) -> Value {
+        let route = |name: &&str| {
+            (
+                name.to_string(),
+                json!([format!("{name}-1"), endpoint, "1"]),
+            )
+        };
+        let others: Value = others.iter().map(route).collect();
+        let url = format!("https://aws.example/runtime%2Fagent-1/invocations?qualifier={endpoint}");
+        json!({"environment": {DEFAULT_URL: url, DEFAULT_RELEASE: "1", OTHERS: others.to_string()}})
+    }
+
+    #[test]
+    fn a_route_leads_to_one_slot_of_one_runtime() {
+        let first = Slot::first(WorkloadId::default_agent());
+        for (endpoint, runtime, leads) in [
+            ("slot_1", "agent-1", true),
+            ("slot_1", "billing-1", true),
+            ("slot_1", "other-1", false),
+            ("slot_2", "agent-1", false),
+            ("slot_2", "billing-1", false),
+        ] {
+            let spec = bridge(endpoint, &["billing"]);
+            assert_eq!(
+                leads_to(&spec, runtime, &first),
+                leads,
+                "{endpoint} {runtime}"
+            );
+        }
+    }
+
+    #[test]
+    fn adoption_adds_no_route_that_users_do_not_have() {
+        let mut live = bridge("DEFAULT", &["billing"]);
+        adopt_routes(&mut live, &bridge("slot_1", &["billing", "new"]), |_| true).unwrap();
+        assert_eq!(live, bridge("slot_1", &["billing"]));
+    }
+}
