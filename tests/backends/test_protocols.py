@@ -8,6 +8,7 @@ import pytest
 
 from support.artifacts import write
 from support.bridge import HTTP
+from support.emulator import eventually
 from support.project import Project
 from support.thread import failures
 
@@ -137,7 +138,7 @@ def test_an_agent_that_speaks_another_protocol_is_told_which_key_to_set(tmp_path
     assert "set `agents.chat.protocol` to `agui`" in project.refusal("invoke", "--agent", "chat", "tea")
 
 
-def test_a_fast_pattern_implies_http_and_is_named_to_the_page(tmp_path):
+def test_a_fast_pattern_implies_http_reloads_in_mid_thread_and_is_named_to_the_page(tmp_path):
     name = "langgraph-single-agent"
     code = "# Reads runtimeSessionId.\n" + CHAMELEON.replace("RUN_STARTED", "")
     files = {f"patterns/{name}/agent.py": code, "site/index.html": "<p>Hi</p>"}
@@ -146,6 +147,8 @@ def test_a_fast_pattern_implies_http_and_is_named_to_the_page(tmp_path):
     with project.dev() as url:
         again = ("invoke", "tea", "--thread", "t")
         assert project.run(*again).stdout == "heard tea\n"
+        write(tmp_path, {f"patterns/{name}/agent.py": code.replace("heard", "noted")})
+        eventually(lambda: project.run(*again, check=False).stdout == "noted tea\n")
         settings = HTTP.get(f"{url}/aws-exports.json").json()
         assert (settings["agentPattern"], settings["agentRuntimeArn"]) == (
             name,

@@ -21,6 +21,8 @@ use crate::emulator::{Cloud, Error, Fields, Result, Scope};
 /// Idle sessions beyond these lose their process, least recently used first, but keep their version.
 const KEPT_SESSIONS: usize = 4;
 const MAX_SESSIONS: usize = 32;
+/// The endpoint in a stack's `agent_url`.
+const AGENT_URL_ENDPOINT: &str = "live";
 const IDLE_TIMEOUT: &str = "idleRuntimeSessionTimeout";
 
 /// An endpoint and the version that it serves.
@@ -73,9 +75,10 @@ impl Target {
         })
     }
 
-    /// Under `dev`, DEFAULT drops the sessions of older code, so that a save shows at once.
+    /// Under `dev`, these endpoints drop the sessions of older code, so that a save shows at once.
     fn follows_saves(&self, cloud: &Cloud) -> bool {
-        cloud.options.live && self.endpoint == DEFAULT_ENDPOINT
+        cloud.options.live
+            && [DEFAULT_ENDPOINT, AGENT_URL_ENDPOINT].contains(&self.endpoint.as_str())
     }
 
     fn has_reached(&self, limit: &str, since: Instant) -> bool {
