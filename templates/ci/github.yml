@@ -118,7 +118,7 @@ jobs:
             elif [[ -d tests ]]; then
               packages=(--with pytest)
               if [[ -f requirements.txt ]]; then packages+=(--with-requirements requirements.txt); fi
-              uv run "${packages[@]}" python -m pytest --import-mode=importlib
+              uv run --isolated "${packages[@]}" python -m pytest --import-mode=importlib
             fi
             popd > /dev/null
           done
