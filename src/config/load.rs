@@ -79,9 +79,7 @@ pub fn load(file: &Path, environment: Option<&str>, paths: Paths) -> Result<Load
         // Environments may complete a base that could not be deployed by itself.
         if is_chosen || key.is_some() {
             let findings = rules::check(&candidate, folder).into_iter();
-            let findings = findings
-                .chain(candidate.auth.check())
-                .chain(ignored::vpc_without_mode(&candidate, &written));
+            let findings = findings.chain(ignored::vpc_without_mode(&candidate, &written));
             problems.extend(findings.filter_map(|finding| document.place(finding, key)));
         }
         if is_chosen {

@@ -1,6 +1,7 @@
 //! The checks that a schema cannot make: keys that depend on each other, names, and paths.
 
 mod agents;
+mod auth;
 mod data;
 mod targets;
 
@@ -39,6 +40,7 @@ pub fn check(config: &Config, folder: Option<&Path>) -> Vec<Finding> {
         "name the stack, as in `stack_name_base: my-app`",
     );
     rules.tags(&config.tags);
+    rules.auth(&config.auth);
     rules.agents(config);
     rules.own_data(config);
     rules.folder("bridge.source", &config.bridge.source);
