@@ -108,7 +108,6 @@ pub struct ToolRecipe {
     pub reads_secrets: bool,
     /// The JSON Schema that a tool's arguments must fit before the handler runs, by the tool's name.
     pub constraints: std::collections::BTreeMap<String, serde_json::Value>,
-    pub python_version: Option<String>,
 }
 
 #[derive(Clone, Debug)]

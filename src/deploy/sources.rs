@@ -172,7 +172,6 @@ fn recipe(project: &Project, workload: &Workload, inputs: &Inputs) -> Recipe {
                 WorkloadId::Tool(name) => inputs.targets[name].constraints.clone(),
                 _ => BTreeMap::new(),
             },
-            python_version: None,
         }),
         WorkloadSettings::Bridge => Recipe::Bridge(source("bridge")),
         WorkloadSettings::Site => Recipe::Site(build::SiteRecipe {

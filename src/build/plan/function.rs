@@ -92,8 +92,7 @@ impl Draft<'_> {
         entry: &str,
     ) -> Result<(PythonTarget, Option<OwnPackage>, Option<Dependencies>)> {
         let requirements = Requirements::of(&tool.source, files, entry)?;
-        let version =
-            self.python_version(tool.python_version.as_deref(), tool.target, &requirements)?;
+        let version = self.python_version(None, tool.target, &requirements)?;
         self.planned.runtime = Some(LanguageRuntime::Python(version.clone()));
         // Before 3.12 Lambda runs on Amazon Linux 2, whose glibc is 2.26.
         let platform = if version.as_str() < "3.12" {
