@@ -21,11 +21,15 @@ impl DeployedAgent {
 }
 
 impl Deployed {
-    /// Those that the state has, `backend` first.
+    /// Those that the state has, `backend` first, each with the protocol that users meet.
     pub fn agents(&self) -> Vec<DeployedAgent> {
+        let live = self.state.releases.live_release();
         let agents = self.state.resources.iter().filter_map(|(id, record)| {
             let agent = WorkloadId::owning(id).filter(|it| it.runtime().id() == id)?;
-            let spoken = record.spec["protocol"].as_str()?;
+            // After a failed check or a rollback, the runtime's newest version is not the live one.
+            let released =
+                live.and_then(|it| it.parts.get(&agent.to_string())?.protocol.as_deref());
+            let spoken = released.or(record.spec["protocol"].as_str())?;
             let mut protocols = Protocol::ALL.into_iter();
             Some(DeployedAgent {
                 name: agent.agent_name()?.to_owned(),

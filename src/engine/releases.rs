@@ -52,6 +52,8 @@ pub struct ReleasedPart {
     pub version: Option<Version>,
     /// The endpoint that holds an agent's version.
     pub endpoint: Option<String>,
+    /// What an agent's version speaks.
+    pub protocol: Option<String>,
     /// The hash of each artifact's sources, by the resource that holds it.
     pub artifacts: BTreeMap<String, String>,
 }

@@ -126,6 +126,12 @@ def test_a_candidate_that_fails_in_its_stream_is_not_switched_to(project):
     assert project.run("invoke", "tea").stdout == "heard tea\n"
 
 
+def test_a_candidate_with_the_wrong_protocol_leaves_the_live_one_as_it_was(project):
+    project.configure(SOUND | {"backend": chameleon("http", "agui")})
+    assert "set `backend.protocol` to `http`" in project.refusal("deploy", "--yes")
+    assert project.run("invoke", "tea").stdout == "heard tea\n"
+
+
 def test_an_agent_that_speaks_another_protocol_is_told_which_key_to_set(tmp_path):
     wrong = config(chameleon("http", "agui"), chat=chameleon("agui", "http"), sums=chameleon("mcp", "agui"))
     project = Project(write(tmp_path, {"chameleon/agent.py": CHAMELEON}), wrong)

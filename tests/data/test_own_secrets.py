@@ -72,6 +72,28 @@ def test_a_secret_is_required_set_rolled_out_and_removed(tmp_path, emulator):
     assert emulator.leftovers() == ["parameter: /shop/database", "secret: shop/key"]
 
 
+def test_a_rollback_to_before_a_rotation_starts_the_old_code_with_the_new_value(tmp_path, emulator):
+    project = Tiny(tmp_path, emulator, backend={"environment": {"API_KEY": {"secret": "shop/key"}}})
+    control = emulator.client("bedrock-agentcore-control")
+
+    def live():
+        runtime = {"agentRuntimeId": project.state()["resources"]["agent.runtime"]["outputs"]["id"]}
+        number = control.get_agent_runtime_endpoint(**runtime, endpointName="live")["liveVersion"]
+        version = control.get_agent_runtime(**runtime, agentRuntimeVersion=number)
+        return version["agentRuntimeArtifact"], version["environmentVariables"]["CORELIFT_SECRETS_VERSION"]
+
+    set_secret(project, "shop/key", b"revoked")
+    project.deploy()
+    old_code, old_value = live()
+    set_secret(project, "shop/key", b"current")
+    project.edit("agent/agent.py")
+    project.deploy()
+    new_code, new_value = live()
+    assert (new_code != old_code, new_value != old_value) == (True, True)
+    project.run("rollback", "--yes", "--no-verify")
+    assert live() == (old_code, new_value)
+
+
 def test_set_refuses_bad_values_and_other_peoples_secrets(tmp_path, emulator):
     project = Tiny(tmp_path, emulator)
     emulator.client("secretsmanager").create_secret(Name="theirs", SecretString="x")

@@ -133,6 +133,7 @@ fn part(nodes: &[&StoredNode], state: &State) -> ReleasedPart {
             .iter()
             .find(|it| Slot::owning(&it.id).is_some())
             .map(|it| it.id.clone()),
+        protocol: versioned.and_then(|node| Some(node.spec["protocol"].as_str()?.to_owned())),
         artifacts: artifacts.collect(),
     }
 }
@@ -152,8 +153,11 @@ pub(super) fn version(resource: &str, state: &State) -> Option<Version> {
     })
 }
 
+/// A secret goes by its version, as an agent's snapshot keeps the value that it started with.
 pub(super) fn identity(outputs: &Outputs) -> Option<&String> {
-    outputs.get("id").or(outputs.get("arn"))
+    ["id", "arn", "version"]
+        .into_iter()
+        .find_map(|name| outputs.get(name))
 }
 
 fn is_versioned(kind: &str) -> bool {

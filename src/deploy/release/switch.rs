@@ -111,6 +111,10 @@ impl Switch {
         };
         let outputs = self.graph.resolved_outputs(|id| state.resources.get(id));
         state.outputs = outputs;
+        // The checks see the stack as it would be after the switch.
+        if let Some(candidate) = candidate {
+            state.releases.begin_switch(candidate.clone(), false);
+        }
         let session = self.session.clone();
         checks.check(&Deployed { session, state }, candidate).await
     }
