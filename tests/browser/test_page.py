@@ -50,12 +50,16 @@ def test_tabs_share_a_sign_in_and_a_sign_out(app):
     other = app.new_tab()
     other.wait_until("idle")
     expect(other.box).to_have_value("a secret draft")
-    with app.page.expect_response("**/oauth2/revoke") as revocation, app.page.expect_request("**/logout?*"):
+    # The page comes back to the address that it has now, so only its load shows that it has.
+    with (
+        app.page.expect_response("**/oauth2/revoke") as revocation,
+        app.page.expect_request("**/logout?*"),
+        app.page.expect_event("load"),
+    ):
         app.button("Sign out").click()
     assert revocation.value.ok
     expect(other.button("Sign in")).to_be_visible()
     assert other.page.evaluate("Object.keys({ ...localStorage, ...sessionStorage })") == ["signed-out"]
-    app.page.wait_for_url(f"{app.url}/")
     app.sign_in()
     other.wait_until("idle")
 
