@@ -78,6 +78,8 @@ pub struct AgentRecipe {
     pub constraints: Vec<String>,
     /// Whether the launcher will have secrets to fetch, and so needs an AWS SDK.
     pub reads_secrets: bool,
+    /// Whether the launcher will have line breaks to put back into variables.
+    pub has_escaped_variables: bool,
 }
 
 #[derive(Clone, Debug)]

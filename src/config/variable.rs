@@ -12,6 +12,12 @@ pub enum Variable {
 }
 
 impl Variable {
+    /// AgentCore takes no control character, so corelift's launcher has to put those back.
+    pub fn needs_escaping(&self) -> bool {
+        self.text()
+            .is_some_and(|text| text.contains(|it: char| it.is_ascii_control()))
+    }
+
     pub fn text(&self) -> Option<&str> {
         match self {
             Self::Text(text) => Some(text),

@@ -235,6 +235,7 @@ fn agent_recipe(project: &Project, backend: &Backend) -> Recipe {
         python_version: backend.python_version.clone(),
         constraints: backend.constraints.clone(),
         reads_secrets: backend.reads_secrets(),
+        has_escaped_variables: backend.environment.values().any(Variable::needs_escaping),
     })
 }
 

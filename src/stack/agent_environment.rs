@@ -4,11 +4,13 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
+use serde_json::Value;
+
 use super::Stack;
 use super::agent::Surroundings;
 use super::gateway::MACHINE_SECRET;
 use super::lambda::check_environment_size;
-use crate::config::Agent;
+use crate::config::{Agent, Backend};
 use crate::hint::problem;
 
 const MAX_VARIABLES: usize = 50;
@@ -77,6 +79,7 @@ impl Stack<'_> {
         if !backend.trace_content {
             super::trace_content::turn_off(&mut environment);
         }
+        escape_control_characters(&mut environment, backend);
         if environment.len() > MAX_VARIABLES {
             return Err(problem(
                 format!(
@@ -92,5 +95,25 @@ impl Stack<'_> {
             .map(|(name, value)| name.len() + value.len());
         check_environment_size(&agent.section(), sizes.sum())?;
         Ok(environment)
+    }
+}
+
+/// Such a value travels as a JSON string, which the launcher reads back.
+fn escape_control_characters(environment: &mut BTreeMap<String, String>, backend: &Backend) {
+    let mut names = Vec::new();
+    for (name, text) in environment.iter_mut() {
+        if backend
+            .environment
+            .get(name)
+            .is_some_and(|it| it.needs_escaping())
+        {
+            *text = Value::from(text.as_str())
+                .to_string()
+                .replace('\x7f', r"\u007f");
+            names.push(name.clone());
+        }
+    }
+    if !names.is_empty() {
+        environment.insert("CORELIFT_ESCAPED".into(), names.join(","));
     }
 }

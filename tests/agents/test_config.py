@@ -20,7 +20,7 @@ REFUSED = {
     "agents.a.stores.0: there is no such store": {"agents": {"a": {"stores": ["absent"]}}},
     "use `agents.a.model`": {"agents": {"a": {"environment": {"MODEL_ID": "x"}}}},
     "agents.a.environment.PROMPT: AgentCore takes no line break": {
-        "agents": {"a": {"environment": {"PROMPT": "two\nlines"}}}
+        "agents": {"a": {"image": "registry.example/a:1", "environment": {"PROMPT": "two\nlines"}}}
     },
     "set `agents.a.network_mode: VPC`": {"agents": {"a": {"vpc": {"vpc_id": "vpc-11111111"}}}},
     "agents.a.direct_calls: would leave no way": {"agents": {"a": SERVER | {"direct_calls": False}}},

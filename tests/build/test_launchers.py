@@ -1,4 +1,4 @@
-"""Sessions that are restored from one snapshot draw different random numbers."""
+"""What a launcher does before the agent runs, above all for sessions restored from one snapshot."""
 
 import json
 import subprocess
@@ -55,3 +55,10 @@ def test_node_sessions_differ(tmp_path):
     first, second = (launch(tmp_path, node, "corelift_launcher.js", "agent.mjs", NODE_AGENT)[0] for _ in "ab")
     assert [one for one, other in zip(first, second, strict=True) if one == other] == []
     assert uuid.UUID(first[0]).version == 4 and 0 <= first[1] < 1
+
+
+def test_node_gets_its_line_breaks_back(tmp_path, monkeypatch):
+    monkeypatch.setenv("CORELIFT_ESCAPED", "PROMPT")
+    monkeypatch.setenv("PROMPT", json.dumps("two\nlines"))
+    agent = "console.log(JSON.stringify(process.env.PROMPT));"
+    assert launch(tmp_path, ["node"], "corelift_launcher.js", "agent.mjs", agent) == ["two\nlines"]

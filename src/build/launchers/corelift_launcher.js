@@ -46,6 +46,17 @@ async function keepSessionsFromRepeating() {
   });
 }
 
+/**
+ * AgentCore takes no control character in a variable, so these came as JSON strings.
+ * @returns {void}
+ */
+function restoreLineBreaks() {
+  for (const name of process.env.CORELIFT_ESCAPED?.split(",") ?? []) {
+    process.env[name] = JSON.parse(process.env[name] ?? '""');
+  }
+  delete process.env.CORELIFT_ESCAPED;
+}
+
 /** @returns {Promise<void>} */
 async function launch() {
   const { default: Module } = await import("node:module");
@@ -57,6 +68,7 @@ async function launch() {
   if (process.platform === "linux") await keepSessionsFromRepeating();
   Module.syncBuiltinESMExports();
 
+  restoreLineBreaks();
   if (process.env.CORELIFT_SECRETS) await import("./corelift_secrets.mjs");
   if (process.env.AGENT_OBSERVABILITY_ENABLED === "true") {
     try {

@@ -1,6 +1,7 @@
 """Added by corelift: fetches the agent's secrets, starts tracing, then runs the agent."""
 
 import importlib
+import json
 import os
 import pkgutil
 import random
@@ -78,6 +79,12 @@ def put_commands_on_path() -> None:
     os.environ["PYTHONPATH"] = os.pathsep.join([str(ROOT / "src"), *folders])
 
 
+def restore_line_breaks() -> None:
+    """AgentCore takes no control character in a variable, so these came as JSON strings."""
+    for name in filter(None, os.environ.pop("CORELIFT_ESCAPED", "").split(",")):
+        os.environ[name] = json.loads(os.environ[name])
+
+
 def start_tracing() -> None:
     try:
         import amazon.opentelemetry.distro  # noqa: F401
@@ -108,6 +115,7 @@ def run_agent() -> None:
 
 if __name__ == "__main__":
     keep_sessions_from_repeating()
+    restore_line_breaks()
     set_search_path()
     put_commands_on_path()
     if os.environ.get("CORELIFT_SECRETS"):

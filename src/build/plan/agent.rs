@@ -238,6 +238,14 @@ impl Draft<'_> {
                 "remove `backend.base_image`, `python_version` and `constraints`, or set `backend.entrypoint` to the agent's file to build without it",
             ));
         }
+        if agent.has_escaped_variables {
+            return Err(problem(
+                format!(
+                    "AgentCore takes no line break or tab in a variable, and an image from {file} has no code that restores them"
+                ),
+                "write each value under `backend.environment` on one line, or keep it in a file in the image",
+            ));
+        }
         if agent.reads_secrets {
             let warning = format!(
                 "an image from {file} must fetch its own secrets, named in CORELIFT_SECRETS"

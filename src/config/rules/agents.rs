@@ -1,6 +1,6 @@
 //! The checks of `backend` and `agents`.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::{Rules, only};
 use crate::config::conform::join;
@@ -48,6 +48,10 @@ impl Rules<'_> {
         self.runtime_names(config);
         for agent in config.agents() {
             self.agent_code(agent);
+            if agent.settings.image.is_some() {
+                self.plain_variables(&agent.key("environment"), &agent.settings.environment);
+                self.plain_variables("local.environment", &config.local.environment);
+            }
             self.agent_protocol(agent, config);
             self.agent_model(agent, config);
             self.agent_network(agent);
@@ -150,6 +154,18 @@ impl Rules<'_> {
         );
     }
 
+    /// For an agent that has no launcher.
+    fn plain_variables(&mut self, path: &str, environment: &BTreeMap<String, Variable>) {
+        for (name, value) in environment {
+            self.refuse(
+                value.needs_escaping(),
+                &join(path, name),
+                "AgentCore takes no line break or tab in a variable, and corelift cannot add the code that restores them to a finished image",
+                "write it on one line, or after `>-`; or keep it in a file in the image",
+            );
+        }
+    }
+
     fn agent_protocol(&mut self, agent: Agent, config: &Config) {
         let has_other_way_in = agent.speaks(Protocol::Agui) || config.is_target(agent);
         self.refuse(
@@ -213,10 +229,10 @@ impl Rules<'_> {
         self.variable_name(key, name);
         let text = value.text().unwrap_or_default();
         self.refuse(
-            text.contains(|it: char| it.is_ascii_control()),
+            text.contains('\0'),
             key,
-            "AgentCore takes no line break, tab or other control character in a variable",
-            "write it on one line, or after `>-`; or keep it in a file beside the code",
+            "no variable can hold a NUL character",
+            "remove it",
         );
         let of_agent = AGENT_VARIABLES.map(|(own, instead)| (own, join(section, instead)));
         let of_stack = STACK_VARIABLES.map(|(own, instead)| (own, instead.to_owned()));

@@ -117,7 +117,9 @@ impl Rules<'_> {
         for (name, value) in environment {
             let key = join(&join(path, "environment"), name);
             self.refuse(
-                variables.contains(name) || name.starts_with("CORELIFT_SECRETS"),
+                variables.contains(name)
+                    || name.starts_with("CORELIFT_SECRETS")
+                    || name == "CORELIFT_ESCAPED",
                 &key,
                 "corelift sets this variable",
                 "remove it",
