@@ -69,6 +69,8 @@ class BareAgent:
 
         self.command, self.folder = [moved(word) for word in running.cmdline()], moved(running.cwd())
         self.environment = {name: moved(value) for name, value in running.environ().items()}
+        # With this it would answer only the bridge.
+        del self.environment["BRIDGE_KEY_SECRET"]
         session = boto3.Session("benchmark", "benchmark", region_name="us-east-1")
         name = project.outputs()["runtime_arn"].rsplit("/", 1)[1] + "-bare"
         session.client("bedrock-agentcore-control", endpoint_url=url).create_workload_identity(name=name)
