@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result};
 use futures::stream::{self, StreamExt, TryStreamExt};
+use itertools::Itertools;
 use serde_json::Value;
 
 use super::erased::find;
@@ -162,11 +163,15 @@ impl<C: Send + Sync> Engine<C> {
     }
 }
 
+/// The rarest kinds come first. Theirs are the reads of several round trips, which would otherwise
+/// begin only after the many short ones of a large stack.
 fn unseen<'a>(state: &'a State, observed: &Observed) -> Vec<Lookup<'a>> {
+    let of_kind = state.resources.values().counts_by(|record| &record.kind);
     state
         .resources
         .iter()
         .filter(|(id, _)| !observed.contains_key(*id))
+        .sorted_by_key(|(_, record)| of_kind[&record.kind])
         .map(|(id, record)| Lookup {
             id,
             kind: &record.kind,
