@@ -62,18 +62,15 @@ impl Case {
     /// The first key that only an AG-UI agent's events could satisfy.
     pub fn agui_key(&self) -> Option<&'static str> {
         let keys = self.turns.iter().flat_map(|turn| {
-            let expect = &turn.expect;
-            [
+            let actions = [
                 ("answer", turn.answer.is_some()),
                 ("approve", turn.approve.is_some()),
                 ("offer", turn.offer.is_some()),
-                ("tools", expect.tools.is_some()),
-                ("not_tools", expect.not_tools.is_some()),
-                ("arguments", expect.arguments.is_some()),
-                ("results", expect.results.is_some()),
-                ("waits_for", expect.waits_for.is_some()),
-                ("state", expect.state.is_some()),
-            ]
+            ];
+            let expected = turn.expect.keys().into_iter();
+            actions
+                .into_iter()
+                .chain(expected.filter(|(key, _)| *key != "text"))
         });
         keys.filter(|(_, is_set)| *is_set)
             .map(|(key, _)| key)
@@ -104,6 +101,21 @@ pub struct Expectation {
     pub results: Option<BTreeMap<String, String>>,
     pub waits_for: Option<String>,
     pub state: Option<Value>,
+}
+
+impl Expectation {
+    /// Each key, and whether it has a value.
+    fn keys(&self) -> [(&'static str, bool); 7] {
+        [
+            ("text", self.text.is_some()),
+            ("tools", self.tools.is_some()),
+            ("not_tools", self.not_tools.is_some()),
+            ("arguments", self.arguments.is_some()),
+            ("results", self.results.is_some()),
+            ("waits_for", self.waits_for.is_some()),
+            ("state", self.state.is_some()),
+        ]
+    }
 }
 
 /// A key with nothing after it is as good as none.
@@ -206,15 +218,7 @@ impl Mistakes<'_> {
 
     fn in_expectation(&mut self, key: &str, expect: &Expectation) {
         let at = |name: &str| format!("{key}.{name}");
-        for (name, has_value) in [
-            ("text", expect.text.is_some()),
-            ("tools", expect.tools.is_some()),
-            ("not_tools", expect.not_tools.is_some()),
-            ("arguments", expect.arguments.is_some()),
-            ("results", expect.results.is_some()),
-            ("waits_for", expect.waits_for.is_some()),
-            ("state", expect.state.is_some()),
-        ] {
+        for (name, has_value) in expect.keys() {
             if !has_value && self.positions.contains_key(&at(name)) {
                 self.report_empty(&at(name));
             }
