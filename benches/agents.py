@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from measuring import Figure, figure
-from release import DELAY, SCALE
+from release import SCALE, plan_trips
 
 from releases.app import AGENT, App
 from support.artifacts import write
@@ -37,15 +37,11 @@ def plan_and_edit(folder: Path) -> list[Figure]:
         app = with_agents(folder, emulator, COUNT)
         app.env |= proxy.env
         app.deploy()
-        proxy.reset()
-        proxy.delay, start = DELAY, time.perf_counter()
-        app.run("plan", "--detailed-exitcode")
-        trips, proxy.delay = (time.perf_counter() - start) / DELAY, 0
-        requests = f"{len(proxy.exchanges)} requests"
+        plan = plan_trips(f"Plan of {COUNT} agents", app, proxy)
         app.edit("a2/agent.py")
         steps = [change["kind"] for change in app.json("deploy", "--yes", "--no-verify")["changes"]]
     return [
-        figure(f"Plan of {COUNT} agents", trips, "round trips", requests, 8),
+        plan,
         figure("An edit to one of them: artifacts built", steps.count("code_object"), "", "that agent's", 1),
         figure("An edit to one of them: runtimes updated", steps.count("runtime"), "", "that agent's", 1),
     ]

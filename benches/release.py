@@ -60,6 +60,14 @@ def switches(folder: Path) -> list[Figure]:
     ]
 
 
+def plan_trips(name: str, app: App, proxy: Proxy) -> Figure:
+    proxy.reset()
+    proxy.delay, start = DELAY, time.perf_counter()
+    app.run("plan", "--detailed-exitcode")
+    trips, proxy.delay = (time.perf_counter() - start) / DELAY, 0
+    return figure(name, trips, "round trips", f"{len(proxy.exchanges)} requests", 8)
+
+
 def plans(folder: Path) -> list[Figure]:
     figures = []
     with Emulator() as emulator, Proxy(emulator.url) as proxy:
@@ -69,12 +77,7 @@ def plans(folder: Path) -> list[Figure]:
             app.name_all(f"release{count}")
             app.deploy()
             if count in (1, 6, 12):
-                proxy.reset()
-                proxy.delay, start = DELAY, time.perf_counter()
-                app.run("plan", "--detailed-exitcode")
-                trips, proxy.delay = (time.perf_counter() - start) / DELAY, 0
-                requests = f"{len(proxy.exchanges)} requests"
-                figures.append(figure(f"Plan after release {count}", trips, "round trips", requests, 8))
+                figures.append(plan_trips(f"Plan after release {count}", app, proxy))
     return figures
 
 
